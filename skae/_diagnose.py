@@ -1,0 +1,63 @@
+"""Warnings for fits that failed. Using up `max_iter` while barely improving is not a failure."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skae._network import Layer, forward
+from skae._optimize import History
+from skae._rows import Rows
+
+_LAST_STEPS = 3
+#: Of the starting loss, the share that the last steps must not still be removing.
+_STEEP = 0.05
+#: Of the targets' variance, the share that a model's outputs must at least show.
+_ALIVE = 1e-3
+
+
+def warn_if_unfinished(history: History, name: str, parameter: str, max_iter: int) -> None:
+    loss = history["total"]
+    steps = min(_LAST_STEPS, len(loss) - 1)
+    if max_iter and len(loss) > max_iter and loss[-1 - steps] - loss[-1] > _STEEP * loss[0]:
+        _warn(
+            f"{name} stopped at {parameter}={max_iter} while its loss was still falling fast "
+            f"(from {loss[-1 - steps]:.4g} to {loss[-1]:.4g} in its last steps). "
+            f"Raise {parameter}."
+        )
+
+
+def warn_if_constant(layers: Sequence[Layer], rows: Rows, name: str, penalties: str) -> None:
+    """Warn if a network that should reproduce its targets gives one output for all rows."""
+    inputs, _ = rows.sample()
+    targets = inputs if rows.targets is None else rows.targets
+    if forward(layers, inputs)[-1].var(axis=0).sum() <= _ALIVE * targets.var(axis=0).sum():
+        _warn(
+            f"{name} learned nothing: its output is the same for every row. Check that the "
+            f"columns of X vary, use scaling='auto', or lower {penalties}."
+        )
+
+
+def warn_if_one_class(layers: Sequence[Layer], rows: Rows) -> None:
+    logits = forward(layers, rows.sample()[0])[-1]
+    if len(np.unique(logits.argmax(axis=1))) == 1 or np.ptp(logits, axis=0).max() < 0.01:
+        _warn(
+            "The classifier has collapsed: it gives the same answer for all of its training "
+            "rows. Check that X says something about y, use scaling='auto' and "
+            "class_weight='balanced', or lower alpha, fine_tune_alpha or sparsity_weight."
+        )
+
+
+def warn_if_out_of_range(rows: Rows, decoder_activation: str) -> None:
+    inputs, _ = rows.sample()
+    if decoder_activation != "linear" and (inputs.min() < -0.01 or inputs.max() > 1.01):
+        _warn(
+            f"A {decoder_activation} decoder gives values in [0, 1], so it cannot reproduce data "
+            f"from {inputs.min():.3g} to {inputs.max():.3g}. Use scaling='auto' or "
+            "decoder_activation='linear'."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

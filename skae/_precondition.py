@@ -1,0 +1,125 @@
+"""A change of variables under which the loss is about equally curved in all directions.
+
+A layer's Hessian is near ``g · C + alpha``, with C the covariance of its inputs and g the
+curvature in one pre-activation. L-BFGS steps in variables whitened by that, with each bias
+moving to offset its weights' effect on the mean. The loss and its minima stay as they were.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skae._activations import slope
+from skae._network import forward, views
+from skae._objectives import Objective
+from skae._typing import Array
+
+_RANK = 40
+_DAMPING = 0.05
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A covariance as its leading axes and variances, and one variance for all the rest."""
+
+    mean: Array
+    axes: Array
+    variances: Array
+    rest: float
+
+    @classmethod
+    def of(cls, sample: Array, weights: Array) -> "Spread":
+        mean = weights @ sample
+        centred = (sample - mean) * np.sqrt(weights)[:, None]
+        if sample.shape[1] <= 3 * _RANK:
+            variances, axes = np.linalg.eigh(centred.T @ centred)
+            return cls(mean, axes, variances.clip(0), 0.0)
+        probes = np.random.default_rng(0).standard_normal((len(sample), _RANK), np.float32)
+        basis = np.linalg.qr(centred.T @ (centred @ (centred.T @ probes)))[0]
+        projected = centred @ basis
+        variances, rotation = np.linalg.eigh(projected.T @ projected)
+        variances = variances.clip(0)
+        return cls(mean, basis @ rotation, variances, float(variances[0]) / 2)
+
+
+class _LayerMap:
+    """One layer's whitening, a symmetric map from a step in its variables to its weights."""
+
+    def __init__(self, spread: Spread, curvature: float, alpha: float, pull: float) -> None:
+        dtype = spread.mean.dtype
+        floor = alpha + _DAMPING * curvature * float(spread.variances.mean()) + 1e-12
+        self.mean, self.axes = spread.mean, spread.axes
+        self.rest = (curvature * spread.rest + floor) ** -0.5
+        gains = (curvature * spread.variances + floor) ** -0.5 - self.rest
+        self.scaled_axes = (spread.axes * gains).astype(dtype)
+        self.bias_gain = (curvature + pull + 1e-12) ** -0.5
+
+    def whiten(self, matrix: Array) -> None:
+        correction = self.scaled_axes @ (self.axes.T @ matrix)
+        matrix *= self.rest
+        matrix += correction
+
+
+class Coordinates:
+    """Maps a step from the objective's present parameters, and pulls gradients back.
+
+    With `tied`, the second of two layers has no weights of its own, but the first one's
+    transposed.
+    """
+
+    def __init__(
+        self, objective: Objective, sample: Array, weights: Array, spread: Spread, tied: bool
+    ) -> None:
+        self._objective, self._tied = objective, tied
+        self._origin = objective.parameters.copy()
+        self._maps = _layer_maps(objective, sample, weights, spread, tied)
+        self._free = np.ones(len(self._origin), bool)
+        if tied:
+            views(self._free, objective.layers)[1].weights[:] = False
+        self._select = self._free if tied else slice(None)
+        self.size = int(self._free.sum())
+
+    def move_to(self, step: Array) -> None:
+        objective = self._objective
+        objective.parameters[self._select] = step
+        for index, (layer, map_) in enumerate(zip(objective.layers, self._maps, strict=True)):
+            if self._tied and index:
+                layer.weights[:] = objective.layers[0].weights.T
+            else:
+                map_.whiten(layer.weights)
+            layer.bias *= map_.bias_gain
+            layer.bias -= map_.mean @ layer.weights
+        objective.parameters += self._origin
+
+    def gradient(self) -> Array:
+        gradients = self._objective.gradients
+        for gradient, map_ in zip(gradients, self._maps, strict=True):
+            gradient.weights -= map_.mean[:, None] * gradient.bias
+            gradient.bias *= map_.bias_gain
+        if self._tied:
+            gradients[0].weights += gradients[1].weights.T
+        for gradient, map_ in zip(gradients, self._maps[: 1 if self._tied else None], strict=False):
+            map_.whiten(gradient.weights)
+        return self._objective.gradient[self._select].astype(np.float64)
+
+
+def _layer_maps(
+    objective: Objective, sample: Array, weights: Array, spread: Spread, tied: bool
+) -> Sequence[_LayerMap]:
+    outputs = forward(objective.layers, sample)
+    maps: list[_LayerMap] = []
+    upstream, shared = objective.error.curvature(outputs[-1]), 0.0
+    for index in reversed(range(len(objective.layers))):
+        layer, penalty = objective.layers[index], objective.penalties[index]
+        slopes = slope(layer.activation, outputs[index + 1])
+        steepness = max(float(np.mean(weights @ slopes**2)), 1e-4)
+        rho = penalty.sparsity_proportion
+        pull = penalty.sparsity_weight * steepness / (rho * (1 - rho))
+        curvature = upstream * steepness
+        inputs = Spread.of(outputs[index], weights) if index else spread
+        maps.insert(0, _LayerMap(inputs, curvature, penalty.alpha + shared, pull))
+        if tied:
+            shared = penalty.alpha + curvature * float(inputs.variances.mean())
+        upstream = curvature * max(float(np.sum(layer.weights**2)) / len(layer.weights), 0.01)
+    return maps

@@ -1,0 +1,73 @@
+"""The scaling of columns that the estimators do for themselves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skae._network import Layer
+from skae._rows import Rows
+from skae._typing import Array
+
+SCALINGS = ("auto", "minmax", "matlab", None)
+#: Far beyond any training value, yet its square and its products with weights are finite.
+_LARGEST = 1e100
+
+
+@dataclass
+class Scaler:
+    """Maps data to ``(X - center) / scale``, clipped to ``±limit``."""
+
+    center: Array
+    scale: Array
+    limit: float = _LARGEST
+
+    @classmethod
+    def identity(cls, n_columns: int) -> "Scaler":
+        return cls(np.zeros(n_columns), np.ones(n_columns))
+
+    def transform(self, X: Array) -> Array:
+        with np.errstate(over="ignore"):
+            scaled = X - self.center
+            scaled /= self.scale
+        return scaled.clip(-self.limit, self.limit, out=scaled)
+
+    def inverse_transform(self, scaled: Array) -> Array:
+        return scaled * self.scale + self.center
+
+    def inverse(self) -> "Scaler":
+        return Scaler(-self.center / self.scale, 1 / self.scale)
+
+    def fold_into(self, layer: Layer) -> Layer:
+        """The layer that does to raw inputs what `layer` does to scaled ones."""
+        weights = layer.weights / self.scale[:, None]
+        return Layer(weights, layer.bias - self.center @ weights, layer.activation)
+
+
+def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linear") -> Scaler:
+    """Fit one of `SCALINGS`, for data that a decoder of this kind is to reproduce."""
+    if scaling is None:
+        return Scaler.identity(rows.width)
+    low, high = np.full(rows.width, np.inf), np.full(rows.width, -np.inf)
+    for _, block in rows.blocks():
+        low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
+    middle, half_range = low / 2 + high / 2, high / 2 - low / 2
+    if half_range.max() > np.finfo(float).max / 2:
+        raise ValueError(f"The range of column {half_range.argmax()} is too wide for float64.")
+    # What varies by rounding alone is constant, and must not be blown up into a feature.
+    constant = half_range <= 4 * np.finfo(float).eps * np.abs(middle)
+    unit = np.maximum(1, 1e-6 * np.abs(middle))
+
+    if decoder_activation != "linear" or scaling == "minmax":
+        return Scaler(low, np.where(constant, unit, high - low))
+    half_range = np.where(constant, unit, half_range)
+    if scaling == "matlab":
+        return Scaler(middle, half_range)
+
+    # Moments are taken within [-1, 1], where squares neither overflow nor cancel.
+    weights = rows.weights / rows.weights.sum()
+    mean, square = np.zeros((2, rows.width))
+    for part, block in rows.through(Scaler(middle, half_range).transform).blocks():
+        mean += weights[part] @ block
+        square += weights[part] @ np.square(block, out=block)
+    deviation = np.sqrt(np.maximum(square - mean**2, 1e-12))
+    return Scaler(middle + mean * half_range, np.where(constant, unit, deviation * half_range))
