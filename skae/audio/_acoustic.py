@@ -1,0 +1,95 @@
+"""The hand-designed description of speech."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from skae._parameters import check_flag
+from skae._typing import Array
+from skae.audio._contours import measure_contours
+from skae.audio._extract import Measure
+from skae.audio._feature_set import summarise
+from skae.audio._load import RATE
+from skae.audio._mel import N_FFT, mel_filters
+from skae.audio._spectrum import N_MELS
+from skae.audio._speech import isolate_speech
+from skae.audio._transformer import ClipTransformer
+
+_LEVEL = "recording.all.level"
+
+
+class AcousticFeatures(ClipTransformer):
+    """Pitch, voice quality, formants, timing, energy, spectral shape and MFCCs of recordings.
+
+    Each recording is mixed down, resampled to 16 kHz, trimmed and brought to one level. Its
+    contours are then summarised in some 1,300 named numbers. Pitch is sought from 63 to
+    1,050 Hz, which covers children's voices.
+
+    Parameters
+    ----------
+    use_level : bool, default=False
+        Whether to add the speech's level in dB of full scale. Use it only if gain and distance
+        to the microphone were the same for all recordings.
+    sample_rate : int, default=16000
+        The rate of signals that are passed without one. Files state their own.
+    cache : bool, default=True
+        Whether to keep each row on disk, by content and settings. See :func:`cache_directory`.
+    n_jobs : int, optional
+        Recordings to work on at once; -1 uses all cores.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    feature_names_ : list of str
+        The features that this transformer gives, even after later releases add more.
+    has_speakers_ : bool
+        Whether `X` has a column of speakers to pass on.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skae.audio import AcousticFeatures
+    >>> hum = np.sin(2 * np.pi * 440 * np.arange(44_100) / 44_100)
+    >>> table = AcousticFeatures().set_output(transform="pandas").fit_transform([(hum, 44_100)])
+    >>> round(table["pitch.voiced.p50"].item())  # semitones above 55 Hz
+    36
+    """
+
+    def __init__(
+        self,
+        *,
+        use_level: bool = False,
+        sample_rate: int = RATE,
+        cache: bool = True,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.use_level = use_level
+        self.sample_rate = sample_rate
+        self.cache = cache
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _measured_names(self) -> Sequence[str]:
+        return _names()
+
+    def _choose_names(self) -> Sequence[str]:
+        check_flag("use_level", self.use_level)
+        return [name for name in _names() if self.use_level or name != _LEVEL]
+
+    def _make_measure(self) -> Measure:
+        return partial(_measure, filters=mel_filters(N_MELS))
+
+
+def _measure(signal: Array, filters: Array) -> Array:
+    speech = isolate_speech(signal)
+    return np.array([*summarise(measure_contours(speech.samples, filters)).values(), speech.level])
+
+
+@cache
+def _names() -> tuple[str, ...]:
+    """Names come from the code that computes the values, so the two cannot drift apart."""
+    contours = measure_contours(np.ones(1, np.float32), np.ones((N_FFT // 2 + 1, N_MELS)))
+    return (*summarise(contours), _LEVEL)

@@ -1,0 +1,143 @@
+"""What all transformers of recordings share: their input, their cache and their names."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skae._parameters import check_flag
+from skae._speakers import SPEAKER_COLUMN, with_speakers
+from skae._typing import Array
+from skae.audio._cache import FeatureCache
+from skae.audio._clips import parse_clips
+from skae.audio._errors import AudioError
+from skae.audio._extract import Extraction, Measure, extract
+from skae.audio._load import Clip
+
+#: Part of every cache key. Raise it when decoding or `isolate_speech` changes any result.
+_FRONT_END_VERSION = 1
+
+
+class ClipTransformer(TransformerMixin, BaseEstimator):
+    """Turns each recording into one row, whatever the other recordings are."""
+
+    sample_rate: int
+    cache: bool
+    n_jobs: int | None
+    verbose: bool
+
+    def _measured_names(self) -> Sequence[str]:
+        """The names of all that the measure returns."""
+        raise NotImplementedError
+
+    def _make_measure(self) -> Measure:
+        """Called only when a clip is not cached, so it may be slow."""
+        raise NotImplementedError
+
+    def _settings(self) -> str:
+        """What else, besides those names, determines the result."""
+        return ""
+
+    def _choose_names(self) -> Sequence[str]:
+        """Check the parameters, and return the names to output from now on."""
+        return self._measured_names()
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fix the names of the features. Nothing is learned from the recordings.
+
+        Parameters
+        ----------
+        X : sequence of recordings, or table of (recording, speaker)
+            A recording is a path, a pair ``(signal, rate)``, or a signal at `sample_rate`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        check_flag("cache", self.cache)
+        _, speakers = parse_clips(X, self.sample_rate)
+        self.feature_names_ = list(self._choose_names())
+        self.has_speakers_ = speakers is not None
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Describe each recording.
+
+        Parameters
+        ----------
+        X : sequence of recordings, or table of (recording, speaker)
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_recordings, n_features)
+            float32. If `X` has speakers, they follow as a last column of text, which
+            :class:`skae.SpeakerScaler` takes and no classifier can mistake for a feature.
+
+        Raises
+        ------
+        AudioError
+            Lists every recording that cannot be used. The others are cached by then.
+        """
+        check_is_fitted(self)
+        clips, speakers = parse_clips(X, self.sample_rate)
+        if (speakers is not None) != self.has_speakers_:
+            raise ValueError(
+                "X must be pairs of (recording, speaker), as it was in fit."
+                if self.has_speakers_
+                else "X has a column of speakers, but had none in fit."
+            )
+        found = self._extract(clips)
+        if found.problems:
+            raise AudioError.listing(found.problems, len(clips))
+        features = np.stack([found.rows[position] for position in range(len(clips))])
+        return features if speakers is None else with_speakers(features, speakers)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each output column.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The names fixed by `fit`.
+        """
+        check_is_fitted(self)
+        return np.array(self.feature_names_ + [SPEAKER_COLUMN] * self.has_speakers_, dtype=object)
+
+    def _extract(self, clips: Sequence[Clip]) -> Extraction:
+        """The remembered features of the clips that can be used, and the faults of the rest."""
+        position = {name: index for index, name in enumerate(self._measured_names())}
+        if unknown := [name for name in self.feature_names_ if name not in position]:
+            raise ValueError(
+                f"This {type(self).__name__} was fitted with {len(unknown)} features that it "
+                f"cannot compute now, such as {unknown[0]!r}. Upgrade skae, or fit it again."
+            )
+        found = extract(
+            clips,
+            self._make_measure,
+            f"{type(self).__name__} {_FRONT_END_VERSION} {self._settings()} {' '.join(position)}",
+            FeatureCache.from_environment() if self.cache else None,
+            self.n_jobs,
+            self.verbose,
+        )
+        columns = np.array([position[name] for name in self.feature_names_])
+        return Extraction({at: row[columns] for at, row in found.rows.items()}, found.problems)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
