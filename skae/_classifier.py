@@ -56,8 +56,8 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         The most iterations of pretraining for a layer. 0 leaves it out.
     pretrained : SparseAutoencoder or StackedAutoencoder, optional
         A fitted model, perhaps of many unlabelled rows, whose copy replaces pretraining and all
-        parameters above. It survives `clone`. In fine-tuning, the hidden layers decay towards
-        its weights rather than zero.
+        parameters above. It survives `clone`. Its first layer then decays towards its own
+        weights in fine-tuning, as deeper hidden layers always do.
     fine_tune_iter : int, default=100
         The most iterations of fine-tuning. 0 leaves it out.
     fine_tune_alpha : "auto", float or sequence, default="auto"
@@ -116,7 +116,7 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
     ['layer 1', 'layer 2', 'output layer', 'fine-tuning']
     """
 
-    _AUTO_DECAY = (0.2, 0.01, 0.003)
+    _AUTO_DECAY = (0.2, 0.1, 0.005)
     _INPUT_LIMIT = 4.0
 
     def __init__(

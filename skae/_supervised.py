@@ -166,8 +166,12 @@ class SupervisedStack(NetworkEstimator):
         penalties = [
             option._penalty() if self.fine_tune_sparsity else Penalty() for option in options
         ]
-        # What was learned from other rows is worth keeping, so decay pulls towards it.
-        anchors = [None if self.pretrained is None else layer.weights for layer in layers[:-1]]
+        # A chain of layers that all decay to zero loses rank, and with few rows merges classes.
+        # So only the first does, and not even that one if it was learned from other rows.
+        anchors = [
+            layer.weights if index or self.pretrained is not None else None
+            for index, layer in enumerate(layers[:-1])
+        ]
         return [
             replace(penalty, alpha=alpha, anchor=anchor)
             for penalty, alpha, anchor in zip(

@@ -17,7 +17,7 @@ _DEFAULT_DEPTHS = (4 / 12, 5 / 12, 6 / 12)
 
 
 class SpeechEmbedding(ClipTransformer):
-    """The mean and deviation over time of a pretrained speech model's hidden states.
+    """The mean over time of a pretrained speech model's hidden states.
 
     It needs the ``embedding`` extra. The model is downloaded once; recordings never leave the
     machine. Only safetensors weights are read, and no code from the model's repository is run.
@@ -59,7 +59,7 @@ class SpeechEmbedding(ClipTransformer):
     >>> from skae.audio import SpeechEmbedding
     >>> hiss = np.random.default_rng(0).standard_normal(16_000)
     >>> SpeechEmbedding("openai/whisper-tiny", layers=2).fit_transform([hiss]).shape
-    (1, 768)
+    (1, 384)
     """
 
     def __init__(
@@ -92,12 +92,7 @@ class SpeechEmbedding(ClipTransformer):
         return self._measured_names()
 
     def _measured_names(self) -> Sequence[str]:
-        return [
-            f"layer{layer}.{statistic}.{unit}"
-            for layer in self.layers_
-            for statistic in ("mean", "sd")
-            for unit in range(self._width)
-        ]
+        return [f"layer{layer}.mean.{unit}" for layer in self.layers_ for unit in range(self._width)]
 
     def _settings(self) -> str:
         return self.revision_

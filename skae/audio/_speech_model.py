@@ -73,20 +73,19 @@ def _digest_files(files: tuple[tuple[Path, int], ...]) -> str:
 
 
 def embed(signal: Array, folder: Path, revision: str, layers: tuple[int, ...]) -> Array:
-    """Pool the given layers over all of a signal's speech."""
+    """Average the given layers over all of a signal's speech."""
     import torch
 
     hidden_states = _load(folder, revision, max(layers))
     speech = isolate_speech(signal).samples
-    n_frames, sums = 0, 0.0
+    n_frames, total = 0, 0.0
     for piece in np.array_split(speech, -(-len(speech) // _LONGEST)):
         with torch.inference_mode():
             states = hidden_states(np.pad(piece * _AMPLITUDE, (0, max(0, _SHORTEST - len(piece)))))
-        chosen = np.stack([states[layer][0].numpy() for layer in layers], dtype=np.float64)
-        n_frames += chosen.shape[1]
-        sums += np.stack([chosen.sum(axis=1), (chosen**2).sum(axis=1)])
-    mean, square = np.divide(sums, n_frames)
-    return np.stack([mean, np.sqrt((square - mean**2).clip(0))], axis=1).ravel()
+        chosen = np.hstack([states[layer][0].numpy() for layer in layers])
+        n_frames += len(chosen)
+        total += chosen.sum(axis=0, dtype=np.float64)
+    return np.divide(total, n_frames)
 
 
 @lru_cache(maxsize=1)

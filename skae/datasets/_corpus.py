@@ -1,0 +1,116 @@
+"""A set of labelled recordings, and the tidying of what people typed about them."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from skae._typing import Array
+
+ROLES = ("path", "label", "speaker", "category")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Corpus:
+    """Recordings with their labels and, where known, their speakers and categories.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One row a recording: "path", "label", perhaps "speaker" and "category", and any other
+        columns of the sheet, as text.
+
+    Examples
+    --------
+    >>> from skae.datasets import make_speech_corpus
+    >>> corpus = make_speech_corpus()
+    >>> corpus
+    Corpus(188 recordings, 4 labels, 24 speakers, 2 categories)
+    >>> corpus.select(corpus.categories == "A")
+    Corpus(94 recordings, 4 labels, 12 speakers, 1 categories)
+    """
+
+    table: pd.DataFrame
+
+    @property
+    def paths(self) -> list[Path]:
+        """The absolute path of each recording."""
+        return list(self.table["path"])
+
+    @property
+    def labels(self) -> Array:
+        """Each recording's label, in lower case."""
+        return self.table["label"].to_numpy(dtype=str)
+
+    @property
+    def speakers(self) -> Array | None:
+        """Each recording's speaker, or None if they are not known."""
+        return self._optional("speaker")
+
+    @property
+    def categories(self) -> Array | None:
+        """Each recording's category, such as a study's group, or None if there are none."""
+        return self._optional("category")
+
+    def select(self, rows: Sequence[int] | Array) -> "Corpus":
+        """Return part of the corpus.
+
+        Parameters
+        ----------
+        rows : array-like of int or bool
+            Positions, or a mask.
+
+        Returns
+        -------
+        Corpus
+            Those recordings.
+        """
+        return Corpus(self.table.iloc[rows].reset_index(drop=True))
+
+    def _optional(self, role: str) -> Array | None:
+        return self.table[role].to_numpy(dtype=str) if role in self.table else None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        plurals = {"label": "labels", "speaker": "speakers", "category": "categories"}
+        counts = [f"{self.table[r].nunique()} {plurals[r]}" for r in plurals if r in self.table]
+        return f"Corpus({', '.join([f'{len(self)} recordings', *counts])})"
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that differs in spaces or in how its accents are composed."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+def build_corpus(table: pd.DataFrame, source: Path) -> Corpus:
+    """Unify spellings, so that one label or one speaker never counts as two."""
+    table = table.assign(label=[tidy(label).lower() for label in table["label"]])
+    for role in ("speaker", "category"):
+        if role in table:
+            table[role] = _commonest_spellings([tidy(value) for value in table[role]])
+    if "speaker" in table:
+        numbers = _grouped((name.lstrip("0"), name) for name in table["speaker"] if name.isdigit())
+        for names in numbers.values():
+            if len(names) > 1:
+                raise ValueError(
+                    f"{source}: are the speakers {' and '.join(map(repr, names))} one person? "
+                    "Give them one id, or ids that differ by more than leading zeros."
+                )
+    return Corpus(table.reset_index(drop=True))
+
+
+def _commonest_spellings(values: list[str]) -> list[str]:
+    spellings = _grouped((value.casefold(), value) for value in values)
+    return [spellings[value.casefold()].most_common(1)[0][0] for value in values]
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Counter[str]]:
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, value in pairs:
+        groups[key][value] += 1
+    return groups
