@@ -10,6 +10,7 @@ from ._persistence import load as load
 from ._persistence import save as save
 from ._regressor import StackedAutoencoderRegressor as StackedAutoencoderRegressor
 from ._speaker_scaler import SpeakerScaler as SpeakerScaler
+from ._speech_pipeline import make_speech_model as make_speech_model
 from ._stacked import StackedAutoencoder as StackedAutoencoder
 from ._two_stage import TwoStageClassifier as TwoStageClassifier
 

@@ -23,6 +23,14 @@ def contains(model: Any, kind: type) -> bool:
     return any(isinstance(part, kind) for part in parts(model))
 
 
+def seed_unseeded(model: Any, seed: int | None) -> Any:
+    """Give `seed` to each part of `model` that takes one and has none, in place."""
+    for part in parts(model):
+        if part.get_params(deep=False).get("random_state", 0) is None:
+            part.set_params(random_state=seed)
+    return model
+
+
 def n_rows(X: Any) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
@@ -38,3 +46,17 @@ def take_rows(X: Any, rows: Array) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+
+def class_probabilities(model: Any, X: Any, classes: Array) -> Array:
+    """A column for each of `classes`. A model without probabilities counts as certain."""
+    if not hasattr(model, "predict_proba"):
+        return (model.predict(X)[:, None] == classes).astype(float)
+    return widen(model.predict_proba(X), model.classes_, classes)
+
+
+def widen(probabilities: Array, known: Array, classes: Array) -> Array:
+    """Add columns of zeros for the sorted `classes` that are not `known`."""
+    wide = np.zeros((len(probabilities), len(classes)))
+    wide[:, np.searchsorted(classes, known)] = probabilities
+    return wide

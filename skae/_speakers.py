@@ -9,6 +9,7 @@ from skae._typing import Array
 
 SPEAKER_COLUMN = "speaker"
 _PREFIX = "speaker "
+_MISSING = ("None", "nan", "<NA>", "NaT", "inf", "-inf")
 
 
 def with_speakers(features: Array, speakers: Iterable[Any]) -> Array:
@@ -30,4 +31,13 @@ def id_texts(ids: Iterable[Any], kind: str) -> list[str]:
     return texts
 
 
-_MISSING = ("None", "nan", "<NA>", "NaT", "inf", "-inf")
+def is_constant_per_speaker(labels: Array, speakers: Array) -> bool:
+    return len(set(zip(speakers.tolist(), labels.tolist(), strict=True))) == len(set(speakers.tolist()))
+
+
+def check_labels_vary(labels: Array, speakers: Array) -> None:
+    if is_constant_per_speaker(labels, speakers):
+        raise ValueError(
+            "Scaling by speaker erases whatever is constant for a speaker, and here each speaker "
+            "has only one label."
+        )

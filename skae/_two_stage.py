@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from skae._classifier import StackedAutoencoderClassifier
-from skae._composition import contains, indexable, parts, take_rows
+from skae._composition import class_probabilities, contains, indexable, seed_unseeded, take_rows
 from skae._inputs import draw_seeds
 from skae._parameters import check_choice
 from skae._speaker_scaler import SpeakerScaler
@@ -139,7 +139,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             Columns follow `categories_`.
         """
         check_is_fitted(self)
-        return _probabilities(self.category_estimator_, indexable(X), self.categories_)
+        return class_probabilities(self.category_estimator_, indexable(X), self.categories_)
 
     def predict_category(self, X: Any) -> Array:
         """Return the most probable category of each row.
@@ -173,7 +173,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         route, X = self.predict_category_proba(X), indexable(X)
         if self.routing == "hard":
             route = np.eye(route.shape[1])[route.argmax(axis=1)]
-        labels = [_probabilities(model, X, self.classes_) for model in self.label_estimators_]
+        labels = [class_probabilities(model, X, self.classes_) for model in self.label_estimators_]
         return route[:, :, None] * np.stack(labels, axis=1)
 
     def predict_proba(self, X: Any) -> Array:
@@ -223,18 +223,4 @@ def _or_default(estimator: Any) -> Any:
 def _fit(estimator: Any, X: Any, y: Array, seed: int) -> Any:
     if len(np.unique(y)) == 1:
         return DummyClassifier().fit(X, y)
-    model = clone(_or_default(estimator))
-    for part in parts(model):
-        if part.get_params(deep=False).get("random_state", 0) is None:
-            part.set_params(random_state=seed)
-    return model.fit(X, y)
-
-
-def _probabilities(model: Any, X: Any, classes: Array) -> Array:
-    """A column for each of `classes`, which is zero for those that `model` never saw."""
-    if not hasattr(model, "predict_proba"):
-        return (model.predict(X)[:, None] == classes).astype(float)
-    known = model.predict_proba(X)
-    probabilities = np.zeros((len(known), len(classes)))
-    probabilities[:, np.searchsorted(classes, model.classes_)] = known
-    return probabilities
+    return seed_unseeded(clone(_or_default(estimator)), seed).fit(X, y)

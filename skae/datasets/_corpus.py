@@ -22,6 +22,8 @@ class Corpus:
     table : DataFrame
         One row a recording: "path", "label", perhaps "speaker" and "category", and any other
         columns of the sheet, as text.
+    sheet : Path, optional
+        The file that listed them.
 
     Examples
     --------
@@ -34,6 +36,7 @@ class Corpus:
     """
 
     table: pd.DataFrame
+    sheet: Path | None = None
 
     @property
     def paths(self) -> list[Path]:
@@ -68,7 +71,7 @@ class Corpus:
         Corpus
             Those recordings.
         """
-        return Corpus(self.table.iloc[rows].reset_index(drop=True))
+        return Corpus(self.table.iloc[rows].reset_index(drop=True), self.sheet)
 
     def _optional(self, role: str) -> Array | None:
         return self.table[role].to_numpy(dtype=str) if role in self.table else None
@@ -101,7 +104,7 @@ def build_corpus(table: pd.DataFrame, source: Path) -> Corpus:
                     f"{source}: are the speakers {' and '.join(map(repr, names))} one person? "
                     "Give them one id, or ids that differ by more than leading zeros."
                 )
-    return Corpus(table.reset_index(drop=True))
+    return Corpus(table.reset_index(drop=True), source if source.is_file() else None)
 
 
 def _commonest_spellings(values: list[str]) -> list[str]:

@@ -88,8 +88,8 @@ def make_speech_corpus(
                     soundfile.write(folder / name, _record(_Manner(*manner), rng), _RATE)
                     rows.append((name, emotion, speaker, group))
     table = pd.DataFrame(rows, columns=["path", "label", "speaker", "category"])
-    table.to_csv(folder / "synthetic.csv", index=False)
-    return Corpus(table.assign(path=[folder / name for name in table["path"]]))
+    table.to_csv(sheet := folder / "synthetic.csv", index=False)
+    return Corpus(table.assign(path=[folder / name for name in table["path"]]), sheet)
 
 
 def _record(manner: _Manner, rng: np.random.Generator) -> Array:

@@ -1,0 +1,5 @@
+"""The command line. Nothing else imports it."""
+
+from skae.cli._commands import main
+
+__all__ = ["main"]

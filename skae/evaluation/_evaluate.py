@@ -1,0 +1,241 @@
+"""The evaluation from start to end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+
+from skae._composition import contains, indexable, n_rows
+from skae._inputs import draw_seeds
+from skae._parameters import check_flag, check_number
+from skae._progress import track
+from skae._speaker_scaler import SpeakerScaler
+from skae._speakers import check_labels_vary, with_speakers
+from skae._typing import Array
+from skae.evaluation import _checks as checks
+from skae.evaluation._baselines import make_baselines
+from skae.evaluation._checks import Finding
+from skae.evaluation._cross_validate import Task, category_argument, check_model, cross_validate
+from skae.evaluation._folds import Folds, make_folds, without_copies
+from skae.evaluation._permutation import p_value, permute, widened_null
+from skae.evaluation._result import Evaluation
+from skae.evaluation._scores import (
+    SpeakerBootstrap,
+    calibration_error,
+    uar,
+)
+from skae.evaluation._inputs import Column, Inputs
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    speakers: Any = None,
+    categories: Any = None,
+    cv: Any = None,
+    split_by_clip: bool = False,
+    n_permutations: int = 999,
+    refit_permutations: bool = False,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Evaluation:
+    """Score a classifier on speakers that it has not heard, and check that the score holds.
+
+    Parameters
+    ----------
+    model : classifier
+        It is cloned for each fold. A search, around it or as a step of it, is given
+        speaker-disjoint folds of the training rows in place of its own.
+    X : sequence of recordings, or array-like of shape (n_samples, n_features)
+        What `model` takes. Recordings are also checked for clues in how they were made; if
+        `model` has a :class:`skae.SpeakerScaler`, they are paired with `speakers` for it.
+    y : array-like of shape (n_samples,)
+        Labels.
+    speakers : array-like of shape (n_samples,)
+        Who speaks in each row. Needed, unless `split_by_clip` is chosen.
+    categories : array-like of shape (n_samples,), optional
+        Balanced across folds, and passed to a :class:`skae.TwoStageClassifier`, whose first
+        stage is then evaluated too.
+    cv : int, array-like, splitter or iterable, optional
+        The number of folds, each row's fold, a scikit-learn splitter, or (train, test) pairs.
+        They may not split a speaker. By default ten folds, or one a speaker if that is fewer.
+    split_by_clip : bool, default=False
+        Treat every clip as a speaker of its own. The score is then too high for new speakers,
+        and the result says so.
+    n_permutations : int, default=999
+        Shuffles of the labels behind the p-value; at least 20.
+    refit_permutations : bool, default=False
+        Cross-validate `model` anew for each shuffle, which is exact but that many times slower.
+        By default a ridge classifier is refitted in its place.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds, the resampling, and any part of `model` that has no seed.
+    n_jobs : int, optional
+        Folds to fit at once.
+    verbose : bool, default=False
+        Whether to show progress bars.
+
+    Returns
+    -------
+    Evaluation
+        Scores, their uncertainty, baselines, findings and out-of-fold predictions.
+
+    Examples
+    --------
+    >>> from skae import make_speech_model
+    >>> from skae.datasets import make_speech_corpus
+    >>> from skae.evaluation import evaluate
+    >>> corpus = make_speech_corpus()
+    >>> model = make_speech_model()
+    >>> result = evaluate(model, corpus.paths, corpus.labels, speakers=corpus.speakers, cv=3)
+    >>> result.verdict, result.p_value
+    ('above chance', 0.001)
+    """
+    check_flag("split_by_clip", split_by_clip)
+    check_number("n_permutations", n_permutations, 20, integer=True)
+    check_model(model)
+    size = n_rows(X := indexable(X))
+    labels = Column.of(y, "label", size)
+    check_classification_targets(labels.values)
+    if len(labels.kinds) < 2:
+        raise ValueError("y has only one class; at least two are needed.")
+    if speakers is None and not split_by_clip:
+        raise ValueError(
+            "A score for new speakers needs to know who speaks in each clip: pass speakers. "
+            "Or choose split_by_clip=True, for a score that a familiar voice can inflate."
+        )
+    voices = None if speakers is None else Column.of(speakers, "speaker", size)
+    groups = None if categories is None else Column.of(categories, "category", size)
+    if groups is None and category_argument(model):
+        raise ValueError("The model has two stages, so it needs categories.")
+    if scaled := contains(model, SpeakerScaler):
+        check_labels_vary(labels.index, np.arange(size) if voices is None else voices.index)
+
+    (seed,) = [random_state] if isinstance(random_state, int) else draw_seeds(random_state, 1)
+    units = np.arange(size) if voices is None or split_by_clip else voices.index
+    strata = labels.index + (0 if groups is None else groups.index * len(labels.kinds))
+    folds = make_folds(cv, strata, units, seed)
+    ids = units if voices is None else voices.values
+    inputs = Inputs.of(model, X, ids, verbose)
+    folds, leaking = without_copies(folds, inputs.copies())
+    if not all(len(train) for train, _ in folds):
+        raise ValueError("A fold has nothing to train on but copies of its test recordings.")
+
+    task = Task(inputs.model, inputs.X, labels.values, units, groups and groups.values, seed)
+    found = cross_validate(task, folds, n_jobs, "Training and testing" if verbose else None)
+    method = {
+        "model": " ".join(repr(model).split()),
+        "seed": seed,
+        "n_folds": len(folds),
+        "n_permutations": n_permutations,
+        "refit_permutations": refit_permutations,
+    }
+    judge = _Judge(inputs, task, folds, voices, split_by_clip, method, n_jobs, verbose)
+    notes = [*checks.check_duplicates(leaking, inputs.names), *checks.check_fits(found.warnings)]
+    result = judge("labels", labels, found.labels, found.probabilities, scaled, notes)
+    if groups is None or found.categories is None or len(groups.kinds) < 2:
+        return result
+    first_stage = judge("categories", groups, found.categories, found.category_probabilities)
+    return replace(result, category=first_stage)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Turns the out-of-fold predictions of one stage into an `Evaluation`."""
+
+    inputs: Inputs
+    task: Task
+    folds: Folds
+    voices: Column | None
+    split_by_clip: bool
+    method: dict[str, Any]
+    n_jobs: int | None
+    verbose: bool
+
+    def __call__(
+        self,
+        stage: str,
+        target: Column,
+        predicted: Array,
+        probabilities: Array | None,
+        scaled: bool = False,
+        notes: list[Finding] | None = None,
+    ) -> Evaluation:
+        truth, rng = target.index, np.random.default_rng(self.task.seed)
+        score = float(uar(truth, predicted))
+        bootstrap = SpeakerBootstrap(truth, self.task.speakers, rng)
+        shuffles = permute(truth, self.task.speakers, self.method["n_permutations"], rng)
+        p = p_value(score, self._null(stage, target, predicted, shuffles))
+        findings = [
+            *checks.check_chance(score, 1 / len(target.kinds), p),
+            *checks.check_collapse(truth, predicted, target.kinds),
+            *checks.check_method(self.split_by_clip, scaled),
+            *self._check_corpus(target, shuffles),
+            *(notes or []),
+        ]
+        return Evaluation(
+            score,
+            bootstrap.interval(predicted),
+            p,
+            None if probabilities is None else calibration_error(truth, probabilities),
+            target.kinds,
+            self._table(target, predicted, probabilities),
+            self._baselines(target, predicted, bootstrap, scaled),
+            findings,
+            self.split_by_clip,
+            scaled,
+            self.method,
+        )
+
+    @cached_property
+    def _conditions(self) -> dict[str, pd.DataFrame]:
+        return self.inputs.conditions(self.n_jobs)
+
+    def _check_corpus(self, target: Column, shuffles: Array) -> Iterator[Finding]:
+        if self.voices is not None:
+            yield from checks.check_few_speakers(target.index, self.voices.index, target.kinds)
+        yield from checks.check_conditions(self._conditions, target.index, shuffles, self.folds)
+
+    def _null(self, stage: str, target: Column, predicted: Array, shuffles: Array) -> Array:
+        if not self.method["refit_permutations"]:
+            return widened_null(predicted, shuffles, self.inputs.standardised(), self.folds)
+        scores = []
+        for shuffle in track(shuffles, len(shuffles), "Shuffling labels", self.verbose):
+            changed: dict[str, Any] = {stage: target.kinds[shuffle]}
+            found = cross_validate(replace(self.task, **changed), self.folds, self.n_jobs)
+            scores.append(uar(shuffle, getattr(found, stage)))
+        return np.array(scores)
+
+    def _baselines(
+        self, target: Column, predicted: Array, bootstrap: SpeakerBootstrap, scaled: bool
+    ) -> pd.DataFrame:
+        features, rows = self.inputs.features, {}
+        X = with_speakers(features, self.voices.values) if scaled and self.voices else features
+        for name, model in make_baselines(features, scaled).items():
+            task = replace(self.task, model=model, X=X, labels=target.values, categories=None)
+            other = cross_validate(task, self.folds, self.n_jobs, name if self.verbose else None)
+            score = float(uar(target.index, other.labels))
+            gain = float(uar(target.index, predicted)) - score
+            rows[name] = score, gain, *bootstrap.difference(predicted, other.labels)
+        return pd.DataFrame.from_dict(rows, "index", columns=["uar", "difference", "low", "high"])
+
+    def _table(self, target: Column, predicted: Array, probabilities: Array | None) -> pd.DataFrame:
+        fold = np.empty(len(predicted), int)
+        for number, (_, test) in enumerate(self.folds):
+            fold[test] = number
+        columns = {
+            "recording": self.inputs.names,
+            "speaker": self.voices and self.voices.values,
+            "fold": fold,
+            "label": target.values,
+            "predicted": target.kinds[predicted],
+        }
+        if probabilities is not None:
+            columns |= {f"p_{kind}": p for kind, p in zip(target.kinds, probabilities.T, strict=True)}
+        return pd.DataFrame(columns)

@@ -1,0 +1,160 @@
+"""MATLAB's training functions, as translations to the estimators' parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from skae._autoencoder import SparseAutoencoder
+from skae._classifier import StackedAutoencoderClassifier
+from skae._parameters import check_choice, check_number
+
+TRANSFER_FUNCTIONS = {"logsig": "logistic", "satlin": "satlin", "purelin": "linear"}
+#: With these a classifier is trained as MATLAB's is: on the plain cross-entropy.
+PLAIN_FINE_TUNING: dict[str, Any] = {
+    "fine_tune_alpha": 0.0,
+    "fine_tune_sparsity": False,
+    "label_smoothing": 0.0,
+    "class_weight": None,
+}
+#: MATLAB trains until the gradient all but vanishes.
+_TOL = 1e-7
+
+_AUTOENCODER_DEFAULTS = {
+    "EncoderTransferFunction": "logsig",
+    "DecoderTransferFunction": "logsig",
+    "MaxEpochs": 1000,
+    "L2WeightRegularization": 0.001,
+    "SparsityRegularization": 1.0,
+    "SparsityProportion": 0.05,
+    "ScaleData": True,
+    "LossFunction": "msesparse",
+    "TrainingAlgorithm": "trainscg",
+    "ShowProgressWindow": False,
+    "UseGPU": False,
+}
+_SOFTMAX_DEFAULTS = {
+    "MaxEpochs": 1000,
+    "LossFunction": "crossentropy",
+    "TrainingAlgorithm": "trainscg",
+    "ShowProgressWindow": False,
+}
+
+
+def train_autoencoder(
+    X: Any, hidden_size: int = 10, *, random_state: Any = None, **options: Any
+) -> SparseAutoencoder:
+    """Fit an autoencoder with the options, defaults and loss of ``trainAutoencoder``.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
+        One sample a row, where MATLAB has one a column. Images are flattened column by column,
+        as MATLAB does.
+    hidden_size : int, default=10
+        Number of hidden units.
+    random_state : int, RandomState or None, default=None
+        Stands in for MATLAB's ``rng``.
+    **options
+        In any letter case: ``EncoderTransferFunction``, ``DecoderTransferFunction``,
+        ``MaxEpochs``, ``L2WeightRegularization``, ``SparsityRegularization``,
+        ``SparsityProportion``, ``ScaleData``, ``LossFunction`` and ``ShowProgressWindow``, which
+        prints. ``TrainingAlgorithm`` and ``UseGPU`` are accepted, but L-BFGS runs on the CPU.
+
+    Returns
+    -------
+    SparseAutoencoder
+        Fitted. Its parameters show the translation.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skae.matlab import train_autoencoder
+    >>> model = train_autoencoder(load_iris().data, 2, MaxEpochs=400, sparsityproportion=0.2)
+    >>> model.max_iter, model.sparsity_proportion, model.scaling
+    (400, 0.2, 'matlab')
+    """
+    chosen = _resolve(options, _AUTOENCODER_DEFAULTS)
+    check_number("hidden_size", hidden_size, 1, integer=True)
+    check_choice("EncoderTransferFunction", chosen["EncoderTransferFunction"], ["logsig", "satlin"])
+    check_choice("DecoderTransferFunction", chosen["DecoderTransferFunction"], TRANSFER_FUNCTIONS)
+    check_number("SparsityProportion", chosen["SparsityProportion"], 0, 1, strict=True)
+    for name in ("L2WeightRegularization", "SparsityRegularization"):
+        check_number(name, chosen[name], 0)
+    if np.ndim(X) >= 3:
+        X = np.reshape(X, (len(X), -1), order="F")
+    return SparseAutoencoder(
+        hidden_size,
+        sparsity_proportion=chosen["SparsityProportion"],
+        sparsity_weight=chosen["SparsityRegularization"],
+        alpha=chosen["L2WeightRegularization"],
+        activation=TRANSFER_FUNCTIONS[chosen["EncoderTransferFunction"]],
+        decoder_activation=TRANSFER_FUNCTIONS[chosen["DecoderTransferFunction"]],
+        scaling="matlab" if chosen["ScaleData"] else None,
+        max_iter=chosen["MaxEpochs"],
+        tol=_TOL,
+        random_state=random_state,
+        verbose=bool(chosen["ShowProgressWindow"]),
+    ).fit(X)
+
+
+def train_softmax_layer(X: Any, T: Any, **options: Any) -> StackedAutoencoderClassifier:
+    """Fit a softmax layer with no penalty, as ``trainSoftmaxLayer`` does.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Usually an autoencoder's codes.
+    T : array-like of shape (n_samples,) or (n_samples, n_classes)
+        Labels, or rows of zeros with one 1, whose position from 0 becomes the label.
+    **options
+        In any letter case: ``MaxEpochs``, ``LossFunction`` ("crossentropy" only),
+        ``ShowProgressWindow`` and ``TrainingAlgorithm``.
+
+    Returns
+    -------
+    StackedAutoencoderClassifier
+        Fitted, with no hidden layers.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skae.matlab import train_softmax_layer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> train_softmax_layer(X, y, MaxEpochs=100).score(X, y) > 0.95
+    True
+    """
+    chosen = _resolve(options, _SOFTMAX_DEFAULTS)
+    if np.ndim(T) == 2:
+        T = np.asarray(T)
+        if not (np.isin(T, (0, 1)).all() and (T.sum(axis=1) == 1).all()):
+            raise ValueError("Each row of T must be zeros with one 1; in MATLAB it is transposed.")
+        T = T.argmax(axis=1)
+    return StackedAutoencoderClassifier(
+        (),
+        scaling=None,
+        fine_tune_iter=chosen["MaxEpochs"],
+        tol=_TOL,
+        verbose=bool(chosen["ShowProgressWindow"]),
+        **PLAIN_FINE_TUNING,
+    ).fit(X, T)
+
+
+def _resolve(options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Fill in the defaults, and check the options that both functions have."""
+    names, given = {name.lower(): name for name in defaults}, {}
+    for typed, value in options.items():
+        if (name := names.get(typed.lower())) is None:
+            raise ValueError(f"{typed} is not an option; they are {', '.join(defaults)}.")
+        if name in given:
+            raise ValueError(f"{name} is given twice.")
+        if isinstance(defaults[name], bool) and value not in (0, 1):
+            raise ValueError(f"{name} must be True or False; got {value!r}.")
+        if name == "MaxEpochs" and isinstance(value, float) and value.is_integer():
+            value = int(value)  # every number in MATLAB is a float
+        given[name] = value.lower() if isinstance(value, str) else value
+    chosen = {**defaults, **given}
+    check_number("MaxEpochs", chosen["MaxEpochs"], 0, integer=True)
+    for name in ("LossFunction", "TrainingAlgorithm"):
+        check_choice(name, chosen[name], [defaults[name]])
+    return chosen

@@ -1,0 +1,11 @@
+"""Figures, in the manner of scikit-learn's displays."""
+
+from skae.plotting._activations import ActivationDisplay
+from skae.plotting._confusion import ConfusionDisplay
+from skae.plotting._errors import ErrorHistogramDisplay
+from skae.plotting._loss import LossDisplay
+from skae.plotting._network import NetworkDisplay
+from skae.plotting._speakers import SpeakerScoreDisplay
+from skae.plotting._weights import WeightsDisplay
+
+__all__ = ['ActivationDisplay', 'ConfusionDisplay', 'ErrorHistogramDisplay', 'LossDisplay', 'NetworkDisplay', 'SpeakerScoreDisplay', 'WeightsDisplay']

@@ -1,0 +1,64 @@
+"""What the displays share."""
+
+from typing import Any, Self
+
+from matplotlib.axes import Axes
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skae._base import NetworkEstimator
+
+# From Okabe and Ito's palette, which stays distinct under every common colour blindness.
+BLUE, ORANGE, SKY, GREY = "#0072B2", "#E69F00", "#56B4E9", "#555555"
+
+
+class Display:
+    """Holds what is to be drawn; `plot` draws it."""
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        self
+            With `ax_` and `figure_` set.
+        """
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(figsize=self._size(), layout="constrained")
+        ax.spines[["top", "right"]].set_visible(False)
+        self._draw(ax)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _size(self) -> tuple[float, float]:
+        """In inches."""
+        return 6.4, 3.4
+
+    def _draw(self, ax: Axes) -> None:
+        raise NotImplementedError
+
+
+def literal(text: object) -> str:
+    """A user's text, with no part of it taken for mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def split_network(estimator: Any) -> tuple[Any, Pipeline | None]:
+    """A fitted network, and the steps before it if it ends a pipeline."""
+    network, before = estimator, None
+    if isinstance(estimator, Pipeline):
+        network, before = estimator[-1], estimator[:-1] if len(estimator) > 1 else None
+    if not isinstance(network, NetworkEstimator):
+        raise TypeError(
+            "estimator must be one of skae's networks, or a pipeline that ends in one; got "
+            f"{type(network).__name__}."
+        )
+    check_is_fitted(network)
+    return network, before

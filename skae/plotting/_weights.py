@@ -1,0 +1,120 @@
+"""What the first layer looks for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from skae._typing import Array
+from skae.plotting._display import Display, literal, split_network
+
+_MOST_FEATURES = 25
+
+
+@dataclass(eq=False)
+class WeightsDisplay(Display):
+    """The first layer's weights: a tile for each unit, or a row for each of the main features.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (n_units, n_features)
+        On the scaled inputs.
+    image_shape : tuple of int, optional
+        Height and width of an input, if it is an image.
+    feature_names : sequence of str, optional
+        Used if it is not.
+    origin : {"upper", "lower"}, default="upper"
+        Where an image's first row goes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from skae import SparseAutoencoder
+    >>> from skae.plotting import WeightsDisplay
+    >>> model = SparseAutoencoder(16, random_state=0).fit(load_digits().data)
+    >>> WeightsDisplay.from_estimator(model, image_shape=(8, 8)).weights.shape
+    (16, 64)
+    """
+
+    weights: Array
+    image_shape: tuple[int, int] | None = None
+    feature_names: Sequence[str] | None = None
+    origin: str = "upper"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        image_shape: tuple[int, int] | None = None,
+        feature_names: Sequence[str] | None = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a fitted network's first layer.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted network, or a pipeline that ends in one.
+        image_shape : tuple of int, optional
+            Draws tiles. A pipeline that starts with a ``LogMelPatch`` needs none.
+        feature_names : sequence of str, optional
+            By default, those that the estimator or the pipeline knows.
+        ax : matplotlib Axes, optional
+            Where to draw.
+
+        Returns
+        -------
+        self
+            The display, drawn.
+        """
+        network, before = split_network(estimator)
+        origin = "upper"
+        if before is not None and hasattr(before[0], "n_mels"):
+            image_shape, origin = image_shape or (before[0].n_mels, before[0].n_frames), "lower"
+        if feature_names is None:
+            feature_names = getattr(network, "feature_names_in_", None)
+        if feature_names is None and before is not None and image_shape is None:
+            feature_names = before.get_feature_names_out()
+        return cls(network.network_[0].weights.T, image_shape, feature_names, origin).plot(ax)
+
+    def _size(self) -> tuple[float, float]:
+        n_rows = min(_MOST_FEATURES, self.weights.shape[1])
+        return (6, 6) if self.image_shape else (8, 1.2 + 0.19 * n_rows)
+
+    def _draw(self, ax: Axes) -> None:
+        if self.image_shape:
+            self._draw_tiles(ax, *self.image_shape)
+        else:
+            self._draw_rows(ax)
+
+    def _draw_tiles(self, ax: Axes, height: int, width: int) -> None:
+        n_units, n_features = self.weights.shape
+        if height * width != n_features:
+            raise ValueError(f"image_shape {self.image_shape} does not hold {n_features} inputs.")
+        across = math.ceil(math.sqrt(n_units))
+        sheet = np.full((-(-n_units // across) * (height + 1) - 1, across * (width + 1) - 1), np.nan)
+        for unit, weights in enumerate(self.weights):
+            top, left = unit // across * (height + 1), unit % across * (width + 1)
+            tile = weights.reshape(height, width)[:: -1 if self.origin == "lower" else 1]
+            sheet[top : top + height, left : left + width] = tile / (np.abs(tile).max() or 1)
+        ax.imshow(sheet, cmap="gray", vmin=-1, vmax=1, interpolation="nearest")
+        ax.set_axis_off()
+
+    def _draw_rows(self, ax: Axes) -> None:
+        rows = np.argsort(-np.linalg.norm(self.weights, axis=0))[:_MOST_FEATURES]
+        shown = self.weights[:, rows].T
+        # Units that do alike stand together.
+        shown = shown[:, np.argsort(np.linalg.svd(shown, full_matrices=False)[2][0])]
+        limit = np.abs(shown).max() or 1
+        image = ax.imshow(
+            shown, cmap="PuOr_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest"
+        )
+        names = self.feature_names
+        labels = [f"x{row}" if names is None else literal(names[row]) for row in rows]
+        ax.set_yticks(range(len(rows)), labels, fontsize=8)
+        ax.set(xticks=[], xlabel="Hidden units")
+        ax.figure.colorbar(image, ax=ax, label="Weight")
