@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skae._activations import ACTIVATIONS, BOUNDED
 from skae._base import BaseAutoencoder
-from skae._batches import NOISE_TYPES, Noise
+from skae._batches import Noise
 from skae._diagnose import warn_if_constant, warn_if_out_of_range, warn_if_unfinished
 from skae._initialize import initial_autoencoder
 from skae._inputs import draw_seeds
@@ -212,19 +212,17 @@ class SparseAutoencoder(BaseAutoencoder):
         return Penalty(self.alpha, self.sparsity_weight, self.sparsity_proportion)
 
     def _noise(self) -> Noise:
-        return Noise(float(self.noise), self.noise_type)
+        return Noise.checked(self.noise, self.noise_type)
 
     def _check_parameters(self) -> None:
         check_number("n_components", self.n_components, 1, integer=True)
         check_number("sparsity_proportion", self.sparsity_proportion, 0, 1, strict=True)
-        for name in ("sparsity_weight", "alpha", "noise", "tol"):
+        for name in ("sparsity_weight", "alpha", "tol"):
             check_number(name, getattr(self, name), 0)
         check_number("max_iter", self.max_iter, 0, integer=True)
         check_choice("activation", self.activation, BOUNDED)
         check_choice("decoder_activation", self.decoder_activation, ACTIVATIONS)
         check_choice("scaling", self.scaling, SCALINGS)
-        check_choice("noise_type", self.noise_type, NOISE_TYPES)
         check_flag("tied_weights", self.tied_weights)
         check_flag("warm_start", self.warm_start)
-        if self.noise_type == "masking" and self.noise >= 1:
-            raise ValueError(f"noise is the share of inputs masked, so below 1; got {self.noise}.")
+        self._noise()

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skae._objectives import Batch
+from skae._parameters import check_choice, check_number
 from skae._rows import Rows
 from skae._typing import Array
 
-NOISE_TYPES = ("masking", "gaussian")
 #: Few rows are corrupted in several copies, so that a network cannot learn one draw by heart.
-_ENOUGH_ROWS, _MOST_COPIES = 4000, 16
+_ENOUGH_ROWS, _MOST_COPIES, _MOST_VALUES = 4000, 16, 1 << 24
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,18 @@ class Noise:
     level: float = 0.0
     kind: str = "masking"
 
+    @classmethod
+    def checked(cls, level: Any, kind: Any) -> "Noise":
+        check_number("noise", level, 0)
+        check_choice("noise_type", kind, ["masking", "gaussian"])
+        if kind == "masking" and level >= 1:
+            raise ValueError(f"noise is the share of inputs masked, so below 1; got {level}.")
+        return cls(float(level), kind)
+
     def corrupt(self, block: Array, rng: np.random.Generator) -> Array:
         """Return a corrupted copy, whose expectation is `block`."""
         if self.kind == "gaussian":
-            return block + float(self.level) * rng.standard_normal(block.shape, np.float32)
+            return block + self.level * rng.standard_normal(block.shape, np.float32)
         corrupted = block * (rng.random(block.shape, np.float32) >= self.level)
         corrupted /= 1 - self.level
         return corrupted
@@ -38,9 +47,8 @@ class _Stream:
 
     def __iter__(self) -> Iterator[Batch]:
         rows, rng = self.rows, np.random.default_rng(self.seed)
-        wanted = self.noise.level and rows.fits_in_memory
-        copies = int(np.clip(_ENOUGH_ROWS // len(rows), 1, _MOST_COPIES)) if wanted else 1
-        copies = max(1, min(copies, (1 << 26) // (len(rows) * rows.width)))
+        wanted = min(_ENOUGH_ROWS, _MOST_VALUES // rows.width) // len(rows)
+        copies = int(np.clip(wanted, 1, _MOST_COPIES)) if self.noise.level else 1
         total = rows.weights.sum() * copies
         for part, block in rows.blocks():
             targets = block if rows.targets is None else rows.targets[part]
@@ -50,7 +58,7 @@ class _Stream:
                 yield Batch(inputs, targets, weights)
 
 
-def make_batches(rows: Rows, noise: Noise = Noise(), seed: int = 0) -> Iterable[Batch]:
+def make_batches(rows: Rows, noise: Noise, seed: int = 0) -> Iterable[Batch]:
     """Batches of `rows`, whose targets are the clean inputs if they have no others."""
     stream = _Stream(rows, noise, seed)
     return list(stream) if rows.fits_in_memory else stream

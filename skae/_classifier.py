@@ -56,7 +56,8 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         The most iterations of pretraining for a layer. 0 leaves it out.
     pretrained : SparseAutoencoder or StackedAutoencoder, optional
         A fitted model, perhaps of many unlabelled rows, whose copy replaces pretraining and all
-        parameters above. It survives `clone`. Its first layer then decays towards its own
+        parameters above but the noise of fine-tuning. It survives `clone`.
+        Its first layer then decays towards its own
         weights in fine-tuning, as deeper hidden layers always do.
     fine_tune_iter : int, default=100
         The most iterations of fine-tuning. 0 leaves it out.

@@ -11,8 +11,9 @@ from skae._optimize import History
 from skae._rows import Rows
 
 _LAST_STEPS = 3
-#: Of the starting loss, the share that the last steps must not still be removing.
-_STEEP = 0.05
+#: The last steps must remove less than these shares of the starting loss and of the present one,
+#: unless what they remove is a negligible share of the starting loss.
+_STEEP, _UNSETTLED, _NEGLIGIBLE = 0.05, 0.3, 1e-3
 #: Of the targets' variance, the share that a model's outputs must at least show.
 _ALIVE = 1e-3
 
@@ -20,10 +21,13 @@ _ALIVE = 1e-3
 def warn_if_unfinished(history: History, name: str, parameter: str, max_iter: int) -> None:
     loss = history["total"]
     steps = min(_LAST_STEPS, len(loss) - 1)
-    if max_iter and len(loss) > max_iter and loss[-1 - steps] - loss[-1] > _STEEP * loss[0]:
+    if not 0 < max_iter < len(loss):
+        return
+    before = loss[:-steps].min()  # fresh corruption makes the loss jump, then fall again
+    if before - loss[-1] > max(min(_STEEP * loss[0], _UNSETTLED * before), _NEGLIGIBLE * loss[0]):
         _warn(
             f"{name} stopped at {parameter}={max_iter} while its loss was still falling fast "
-            f"(from {loss[-1 - steps]:.4g} to {loss[-1]:.4g} in its last steps). "
+            f"(from {before:.4g} to {loss[-1]:.4g} in its last steps). "
             f"Raise {parameter}."
         )
 

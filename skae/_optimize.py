@@ -125,7 +125,7 @@ class _Monitor:
         self.terms: list[Terms] = []
         self.finished = False
         self._validation = problem.validation and make_batches(
-            problem.validation.prepared(np.float64)
+            problem.validation.prepared(np.float64), Noise()
         )
         self._validation_errors: list[float] = []
         self._best: list[Layer] | None = None

@@ -45,11 +45,13 @@ class Scaler:
 
 def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linear") -> Scaler:
     """Fit one of `SCALINGS`, for data that a decoder of this kind is to reproduce."""
-    if scaling is None:
-        return Scaler.identity(rows.width)
     low, high = np.full(rows.width, np.inf), np.full(rows.width, -np.inf)
     for _, block in rows.blocks():
         low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
+    if scaling is None:
+        if max(-low.min(), high.max()) > _LARGEST:
+            raise ValueError("X has values that are too large for scaling=None; use 'auto'.")
+        return Scaler.identity(rows.width)
     middle, half_range = low / 2 + high / 2, high / 2 - low / 2
     if half_range.max() > np.finfo(float).max / 2:
         raise ValueError(f"The range of column {half_range.argmax()} is too wide for float64.")

@@ -42,6 +42,8 @@ class SupervisedStack(NetworkEstimator):
     _INPUT_LIMIT: ClassVar[float | None] = None
 
     scaling: Any
+    noise: Any
+    noise_type: Any
     fine_tune_iter: int
     fine_tune_alpha: Any
     fine_tune_sparsity: bool
@@ -104,7 +106,7 @@ class SupervisedStack(NetworkEstimator):
             error,
             rows,
             validation and validation.through(self.scaler_.transform),
-            options[0]._noise() if options else Noise(),
+            self._input_noise(),
         )
         if start is None:
             problem = replace(problem, layers=self._train_output_layer(problem))
@@ -138,6 +140,10 @@ class SupervisedStack(NetworkEstimator):
         self.scaler_ = scaler
         self.loss_history_ = histories(self.autoencoders_)
         return encoders
+
+    def _input_noise(self) -> Noise:
+        level, kind = (np.ravel(value).tolist()[0] for value in (self.noise, self.noise_type))
+        return Noise.checked(level, kind)
 
     def _pretrained_stack(self, X: Matrix) -> Any:
         stack = self.pretrained

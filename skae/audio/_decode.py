@@ -82,16 +82,20 @@ def open_stream(path: Path) -> Iterator[Stream]:
 def _try_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
     file.seek(0)
     try:
-        return soundfile.SoundFile(file, "r")
+        sound = soundfile.SoundFile(file, "r")
     except soundfile.LibsndfileError:  # AVI starts as wav does, and wav can hold any codec
         return None
+    if sound.frames:
+        return sound
+    sound.close()  # a recorder that crashed leaves a length of 0, which FFmpeg reads past
+    return None
 
 
 def _libsndfile_stream(sound: soundfile.SoundFile) -> Stream:
     # libsndfile reads what there is of a short file, and says so in its log alone.
     short = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
     if short and int(short[2]) + 8 < int(short[1]) < _UNKNOWN_LENGTH:
-        raise UnusableError(_CUT_OFF if int(short[2]) else "the file has a header but no sound")
+        raise UnusableError(_CUT_OFF)
 
     def blocks() -> Iterator[Array]:
         try:

@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.signal import butter, sosfilt
 
 from skae._typing import Array
 from skae.audio._load import RATE
+from skae.audio._mel import TOP
 from skae.audio._speech import isolate_speech
 
 _FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
 #: Speech is presented at this amplitude, about that of the models' training data.
 _AMPLITUDE = 0.1
+_LOW_PASS = butter(8, TOP, fs=RATE, output="sos")
 #: Longer speech goes through in equal pieces, within Whisper's 30 seconds.
 _LONGEST, _SHORTEST = 20 * RATE, RATE // 10
 
@@ -80,8 +83,9 @@ def embed(signal: Array, folder: Path, revision: str, layers: tuple[int, ...]) -
     speech = isolate_speech(signal).samples
     n_frames, total = 0, 0.0
     for piece in np.array_split(speech, -(-len(speech) // _LONGEST)):
+        padded = np.pad(piece * _AMPLITUDE, (0, max(0, _SHORTEST - len(piece))))
         with torch.inference_mode():
-            states = hidden_states(np.pad(piece * _AMPLITUDE, (0, max(0, _SHORTEST - len(piece)))))
+            states = hidden_states(sosfilt(_LOW_PASS, padded).astype(np.float32))
         chosen = np.hstack([states[layer][0].numpy() for layer in layers])
         n_frames += len(chosen)
         total += chosen.sum(axis=0, dtype=np.float64)

@@ -95,7 +95,7 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--out", type=_FOLDER, default="skae-demo", show_default=True, help="For the report.")
+@click.option("--out", type=_FOLDER, default="skae-demo", show_default=True, help="Where to write.")
 def demo(out: Path) -> None:
     """Evaluate the default model on a synthetic corpus."""
     from skae.cli._evaluate import run_demo

@@ -1,7 +1,6 @@
 """skae evaluate, and skae demo, which is the same on a synthetic corpus."""
 
 import json
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,9 +23,8 @@ _OUTPUTS = ("report.html", "results.json", "predictions.csv")
 
 def run_demo(out: Path) -> None:
     click.echo("The corpus is synthetic: its scores say nothing about real speech.")
-    with tempfile.TemporaryDirectory() as folder:
-        make_speech_corpus(folder)
-        run_evaluate(Job(Path(folder, "synthetic.csv"), folds=6), out, synthetic=True)
+    make_speech_corpus(out / "corpus")
+    run_evaluate(Job(out / "corpus" / "synthetic.csv", folds=6), out, synthetic=True)
 
 
 def run_evaluate(job: Job, out: Path, synthetic: bool = False) -> None:

@@ -74,10 +74,12 @@ class LossDisplay(Display):
                 if values.any():
                     colour, style = _LINES[term]
                     (lines[term],) = panel.plot(values, color=colour, linestyle=style)
-            panel.set_ylim(bottom=max(panel.get_ylim()[0], history["total"].min() / 1000))
+            low, high = panel.get_ylim()
+            panel.set_ylim(min(max(low, history["total"].min() / 1000), high / 100), high)
             panel.set(xlabel="Iteration", ylabel="" if index else "Loss")
             panel.set_title(phase.capitalize(), fontsize=10)
             panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+            panel.minorticks_off()
             panel.spines[["top", "right"]].set_visible(False)
         names = [term.replace("_", " ") for term in lines]
         ax.legend(lines.values(), names, loc="upper center", ncols=len(lines), frameon=False)

@@ -1,0 +1,116 @@
+"""Features of signals whose answers are known."""
+
+import librosa
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from signals import RATE, vowel
+
+from skae.audio import AcousticFeatures, LogMelPatch, _contours, _functionals
+
+HISS = np.random.default_rng(0).standard_normal(RATE)
+
+
+def measure(signal, **options):
+    features = AcousticFeatures(cache=False, **options)
+    return pd.Series(features.fit_transform([signal])[0], features.get_feature_names_out())
+
+
+@pytest.mark.parametrize("pitch", [70, 110, 220, 330, 480, 700, 1000])
+def test_pitch_from_a_low_voice_to_a_childs_shout(pitch):
+    features = measure(vowel(pitch, noise=0.05))
+    for name in ("p5", "p50", "p95"):
+        assert features[f"pitch.voiced.{name}"] == pytest.approx(12 * np.log2(pitch / 55), abs=0.15)
+    assert features["timing.all.voiced_share"] > 0.9
+
+
+def test_a_glide_of_one_octave():
+    pitch = 200 * 2 ** np.linspace(0, 1, RATE)
+    features = measure(np.sin(np.outer(2 * np.pi * np.cumsum(pitch) / RATE, [1, 2, 3])).sum(axis=1))
+    assert features["pitch.voiced.rise"] == pytest.approx(6, abs=0.3)
+    assert features["pitch.contour.mean_step"] == pytest.approx(0.12, abs=0.01)
+    assert features["pitch.contour.time_of_peak"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("pitch", "formants"), [(110, (700, 1200, 2600)), (200, (400, 2200, 2900)), (260, (900, 1600, 3100))]
+)
+def test_formants(pitch, formants):
+    features = measure(vowel(pitch, formants))
+    assert_allclose(np.exp([features[f"log_f{n}.voiced.p50"] for n in (1, 2, 3)]), formants, rtol=0.12)
+
+
+@pytest.mark.parametrize(("jitter", "shimmer"), [(0, 0), (0.01, 0), (0, 0.1), (0.005, 0.05)])
+def test_jitter_and_shimmer(jitter, shimmer):
+    features = measure(vowel(120, jitter=jitter, shimmer=shimmer))
+    assert np.exp(features["log_jitter.voiced.p50"]) - 0.002 == pytest.approx(jitter, abs=0.002)
+    assert np.exp(features["log_shimmer.voiced.p50"]) - 0.01 == pytest.approx(shimmer, abs=0.03)
+
+
+def test_noise_lowers_each_measure_of_harmonicity():
+    clean, noisy, noisier = (measure(vowel(noise=level)) for level in (0.1, 0.316, 1))
+    assert noisy["hnr.voiced.p50"] - noisier["hnr.voiced.p50"] == pytest.approx(10, abs=1)
+    for name in ("hnr", "cpp", "harmonicity_2000_4000"):
+        assert clean[f"{name}.voiced.p50"] > noisy[f"{name}.voiced.p50"] > noisier[f"{name}.voiced.p50"]
+
+
+def test_harmonic_levels_and_band_ratio():
+    tones = np.sin(np.outer(2 * np.pi * np.arange(RATE) / RATE, [500, 1000, 2000]))
+    features = measure(tones @ [1, 0.1, 0.05])
+    assert features["h1_h2.voiced.p50"] == pytest.approx(20, abs=0.5)
+    assert features["h2_h4.voiced.p50"] == pytest.approx(6, abs=0.5)
+    assert measure(tones @ [1, 0, 0.1])["alpha_ratio.all.p50"] == pytest.approx(20, abs=0.5)
+
+
+def test_white_noise_is_flat_and_unvoiced_like_a_whisper():
+    features = measure(HISS)
+    assert np.exp(features["log_centroid.all.mean"]) == pytest.approx(3525, rel=0.02)
+    assert features["slope_1500_5000.all.mean"] == pytest.approx(0, abs=0.2)
+    assert features["timing.all.voiced_share"] == 0
+    assert not features.filter(regex="^(pitch|log_jitter|log_f1)").any()
+
+
+def test_timing_of_five_syllables_a_second():
+    sound = vowel(seconds=2)
+    features = measure(sound * np.sin(5 * np.pi * np.arange(len(sound)) / RATE) ** 2)
+    assert features["timing.all.syllables_per_second"] == pytest.approx(5, abs=0.3)
+    assert features.filter(like="loudness.all.log_modulation").idxmax().endswith("_4_8")
+
+
+def test_level_counts_only_on_request():
+    tone = 0.1 * np.sqrt(2) * np.sin(np.arange(RATE) / 3)
+    assert measure(tone, use_level=True)["recording.all.level"] == pytest.approx(-20, abs=0.2)
+    assert "recording.all.level" not in measure(tone)
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [np.sign(vowel()), HISS[:100], vowel()[:500], HISS * 1e-20, np.r_[vowel(), np.zeros(RATE), vowel()]],
+    ids=["clipped", "6 ms", "30 ms", "faint", "silent pause"],
+)
+def test_awkward_clips_are_finite(signal):
+    assert np.isfinite(measure(signal)).all()
+    assert np.isfinite(LogMelPatch().fit_transform([signal])).all()
+
+
+def test_long_recordings_give_the_same_in_blocks(monkeypatch):
+    signal = np.concatenate([vowel(pitch, noise=0.1) for pitch in (150, 200, 260, 180)])
+    whole = measure(signal)
+    monkeypatch.setattr(_contours, "_BLOCK", 70)
+    assert_allclose(measure(signal), whole, atol=2e-3, rtol=1e-3)
+
+
+def test_percentiles_are_numpys():
+    contours = HISS[:111].reshape(3, -1)
+    assert_allclose(_functionals.percentiles(contours)["p95"], np.percentile(contours, 95, axis=1))
+
+
+def test_the_patch_shows_when_and_how_high():
+    time = np.arange(RATE) / RATE
+    signal = np.concatenate([np.sin(2 * np.pi * hertz * time) for hertz in (500, 3000)])
+    patch = LogMelPatch().fit_transform([signal]).reshape(28, 28)
+    centres = librosa.mel_frequencies(30, fmin=50, fmax=7000, htk=True)[1:-1]
+    assert_allclose(centres[patch.argmax(axis=0)][[0, 12, 15, 27]], [500, 500, 3000, 3000], rtol=0.1)
+    assert 0 <= patch.min() < 0.1
+    assert 0.8 < patch.max() <= 1

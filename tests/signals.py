@@ -1,0 +1,42 @@
+"""Synthetic sounds with known answers, and files made of them."""
+
+import av
+import numpy as np
+import soxr
+from scipy.signal import lfilter
+
+RATE = 16_000
+
+
+def vowel(pitch=200, formants=(700, 1300, 2600), seconds=0.8, jitter=0.0, shimmer=0.0, noise=0.0):
+    """Pulses through resonators. Successive periods and heights differ by `jitter`, `shimmer`."""
+    fine = 8 * RATE
+    alternate = (-1.0) ** np.arange(int(seconds * pitch))
+    times = np.cumsum((1 + jitter / 2 * alternate) / pitch)
+    pulses = np.zeros(int(times[-1] * fine) + fine // 200)
+    at = times * fine
+    for offset, share in ((0, 1 - at % 1), (1, at % 1)):
+        pulses[at.astype(int) + offset] = share * (1 + shimmer / 2 * alternate)
+    sound = lfilter([1], [1, -0.9], soxr.resample(pulses, fine, RATE))
+    for formant in (*formants, 3700, 4700, 5800, 6900):
+        pole = np.exp((-np.pi * (60 + 0.04 * formant) + 2j * np.pi * formant) / RATE)
+        sound = lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], sound)
+    sound = (sound - sound.mean()) / sound.std()
+    return 0.1 * (sound + noise * np.random.default_rng(0).standard_normal(len(sound)))
+
+
+def encode(path, signal, container, codec, rate=RATE, bit_rate=None, video=False):
+    """Write a 16 kHz mono signal through FFmpeg."""
+    samples = soxr.resample(np.asarray(signal, np.float32), RATE, rate)
+    with open(path, "wb") as file, av.open(file, "w", container) as output:
+        picture = output.add_stream("mpeg4", rate=5, width=16, height=16) if video else None
+        track = output.add_stream(codec, rate=rate, layout="mono")
+        if bit_rate:
+            track.bit_rate = bit_rate
+        frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*track.encode(frame), *track.encode(None)])
+        if picture:
+            black = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+            output.mux([*picture.encode(black), *picture.encode(None)])
+    return path

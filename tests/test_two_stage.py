@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from skae import SpeakerScaler, TwoStageClassifier
+
+
+@pytest.fixture
+def crossed():
+    """The label depends on column 1, in opposite ways for the two categories."""
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    return X, np.where(X[:, 0] * X[:, 1] > 0, "up", "down"), np.where(X[:, 0] > 0, "A", "B")
+
+
+def linear(**options):
+    return TwoStageClassifier(LogisticRegression(), LogisticRegression(), **options)
+
+
+def test_probabilities_follow_the_chain_rule(crossed):
+    X, y, categories = crossed
+    model = linear().fit(X, y, categories)
+    first = LogisticRegression().fit(X, categories).predict_proba(X)
+    second = [LogisticRegression().fit(X[categories == c], y[categories == c]) for c in "AB"]
+    joint = np.stack([first[:, [i]] * m.predict_proba(X) for i, m in enumerate(second)], axis=1)
+    assert_allclose(model.predict_joint_proba(X), joint)
+    assert_allclose(model.predict_proba(X), joint.sum(axis=1))
+    assert_allclose(model.predict_category_proba(X), first)
+    hard = np.where(first[:, :1] > 0.5, *(m.predict_proba(X) for m in second))
+    assert_allclose(model.set_params(routing="hard").predict_proba(X), hard)
+
+
+def test_a_category_may_lack_labels(crossed):
+    X, y, categories = crossed
+    y = np.where(categories == "B", "middle", y)
+    joint = linear().fit(X, y, categories).predict_joint_proba(X)
+    assert not joint[:, 0, 1].any()
+    assert not joint[:, 1, [0, 2]].any()
+    assert_allclose(joint.sum(axis=(1, 2)), 1)
+
+
+def test_in_a_pipeline_and_a_search_with_classifiers_that_give_no_probabilities(crossed):
+    X, y, categories = crossed
+    pipeline = make_pipeline(StandardScaler(), TwoStageClassifier(LinearSVC(), LinearSVC()))
+    search = GridSearchCV(pipeline, {"twostageclassifier__label_estimator__C": [0.1, 10]})
+    assert search.fit(X, y, twostageclassifier__categories=categories).best_score_ > 0.95
+
+
+def test_lost_categories_are_not_silent(crossed):
+    X, y, _ = crossed
+    with pytest.warns(UserWarning, match="no categories"):
+        model = linear().fit(X, y)
+    assert_array_equal(model.predict(X), LogisticRegression().fit(X, y).predict(X))
+
+
+def test_speaker_scaling_never_reaches_the_category(crossed):
+    model = TwoStageClassifier(make_pipeline(SpeakerScaler(), LogisticRegression()))
+    with pytest.raises(ValueError, match="erases"):
+        model.fit(*crossed)
