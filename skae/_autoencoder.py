@@ -206,7 +206,10 @@ class SparseAutoencoder(BaseAutoencoder):
                 "With warm_start=True, n_components, activation and decoder_activation must stay "
                 f"as they were fitted: {fitted}."
             )
-        return [encoder, replace(decoder, weights=encoder.weights.T) if self.tied_weights else decoder]
+        return [
+            encoder,
+            replace(decoder, weights=encoder.weights.T) if self.tied_weights else decoder,
+        ]
 
     def _penalty(self) -> Penalty:
         return Penalty(self.alpha, self.sparsity_weight, self.sparsity_proportion)

@@ -51,7 +51,9 @@ def forward(
 
 
 def flatten(layers: Sequence[Layer]) -> Array:
-    return np.concatenate([part.ravel() for layer in layers for part in (layer.weights, layer.bias)])
+    return np.concatenate(
+        [part.ravel() for layer in layers for part in (layer.weights, layer.bias)]
+    )
 
 
 def views(vector: Array, like: Sequence[Layer]) -> list[Layer]:

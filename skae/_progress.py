@@ -14,5 +14,10 @@ def track(items: Iterable[T], total: int, description: str, show: bool) -> Itera
 
     terminal = console.Console(stderr=True)
     return progress.track(
-        items, description, total, console=terminal, transient=True, disable=not terminal.is_terminal
+        items,
+        description,
+        total,
+        console=terminal,
+        transient=True,
+        disable=not terminal.is_terminal,
     )

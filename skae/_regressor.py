@@ -93,7 +93,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
     True
     """
 
-    _AUTO_DECAY = (0.3, 0.1, 0.005)
+    _AUTO_DECAY = (1.0, 0.1, 0.005)
 
     def __init__(
         self,

@@ -32,7 +32,9 @@ def id_texts(ids: Iterable[Any], kind: str) -> list[str]:
 
 
 def is_constant_per_speaker(labels: Array, speakers: Array) -> bool:
-    return len(set(zip(speakers.tolist(), labels.tolist(), strict=True))) == len(set(speakers.tolist()))
+    return len(set(zip(speakers.tolist(), labels.tolist(), strict=True))) == len(
+        set(speakers.tolist())
+    )
 
 
 def check_labels_vary(labels: Array, speakers: Array) -> None:

@@ -55,7 +55,10 @@ def make_speech_model(
         first, second = classifier, clone(classifier)
         if scale_speakers:
             without_ids = make_column_transformer(("drop", [-1]), remainder="passthrough")
-            first, second = make_pipeline(without_ids, first), make_pipeline(SpeakerScaler(), second)
+            first, second = (
+                make_pipeline(without_ids, first),
+                make_pipeline(SpeakerScaler(), second),
+            )
         classifier = TwoStageClassifier(first, second)
     elif scale_speakers:
         steps.append(("speakers", SpeakerScaler()))

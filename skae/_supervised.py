@@ -159,7 +159,9 @@ class SupervisedStack(NetworkEstimator):
             )
         names = [getattr(model, "feature_names_in_", None) for model in (stack, self)]
         if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
-            raise ValueError("pretrained was fitted on other columns than X's, or in another order.")
+            raise ValueError(
+                "pretrained was fitted on other columns than X's, or in another order."
+            )
         return deepcopy(stack)
 
     def _penalties(

@@ -30,7 +30,9 @@ def loss_and_gradient(theta, sizes, names, X, T, alpha, beta, rho, weights=None,
     for i in reversed(range(len(Ws))):
         if i < len(Ws) - 1:
             mean = np.clip(w @ A[i + 1], 1e-6, 1 - 1e-6)
-            loss += beta * np.sum(rho * np.log(rho / mean) + (1 - rho) * np.log((1 - rho) / (1 - mean)))
+            loss += beta * np.sum(
+                rho * np.log(rho / mean) + (1 - rho) * np.log((1 - rho) / (1 - mean))
+            )
             delta = delta + beta * np.outer(w, (1 - rho) / (1 - mean) - rho / mean)
         delta = delta * FUNCTIONS[names[i]][1](A[i + 1])
         loss += alpha / 2 * np.sum(Ws[i] ** 2)

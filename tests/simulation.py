@@ -1,5 +1,7 @@
 """Simulated studies whose truth is known, for checking p-values and intervals."""
 
+from functools import cache
+
 import numpy as np
 
 from skae.evaluation._folds import make_folds
@@ -16,6 +18,14 @@ def draw_study(rng, n_speakers, label_is_constant, signal):
     return X, y, speakers
 
 
+@cache
+def _population(label_is_constant, signal):
+    """One clip from each of 6,000 new speakers."""
+    X, y, _ = draw_study(np.random.default_rng(10**9), 6000, label_is_constant, signal)
+    rows = 12 * np.arange(6000) + np.arange(6000) % 4
+    return X[rows], y[rows]
+
+
 def run_study(seed, fit, n_speakers, label_is_constant, signal=0.0):
     """Return the p-value, and whether the interval holds the folds' models' UAR on new speakers.
 
@@ -23,14 +33,14 @@ def run_study(seed, fit, n_speakers, label_is_constant, signal=0.0):
     """
     rng = np.random.default_rng(seed)
     X, y, speakers = draw_study(rng, n_speakers, label_is_constant, signal)
-    new_X, new_y, _ = draw_study(rng, 200, label_is_constant, signal)
+    new_X, new_y = _population(label_is_constant, signal)
     folds, predicted, truths = make_folds(None, y, speakers, seed), np.empty_like(y), []
     for train, test in folds:
         predict = fit(X[train], y[train])
         predicted[test] = predict(X[test])
         truths.append(uar(new_y, predict(new_X)))
-    null = widened_null(predicted, permute(y, speakers, 199, rng), X, folds)
-    low, high = SpeakerBootstrap(y, speakers, rng).interval(predicted)
+    null, widening = widened_null(predicted, permute(y, speakers, 199, rng), X, folds)
+    low, high = SpeakerBootstrap(y, speakers, rng).interval(predicted, widening)
     return p_value(uar(y, predicted), null), low <= np.mean(truths) <= high
 
 

@@ -23,7 +23,9 @@ def test_reaches_the_references_loss_and_reports_it_truly(pixels, decoder):
     loss = reference.loss_of(model, pixels)
     assert loss < 1.02 * reference.fit_autoencoder(pixels, 10, decoder, 1e-3, 1, 0.1, 400).fun
     assert history["total"][-1] == pytest.approx(loss, rel=1e-5)
-    assert_allclose(history["total"], history["error"] + history["weight_decay"] + history["sparsity"])
+    assert_allclose(
+        history["total"], history["error"] + history["weight_decay"] + history["sparsity"]
+    )
     assert np.diff(history["total"]).max() < 1e-5
     assert len(history["total"]) == model.n_iter_ + 1
 
@@ -121,4 +123,6 @@ def test_a_bounded_decoder_on_unbounded_data_is_reported(wine):
 
 def test_unscaled_data_with_a_large_offset_is_learned(pixels):
     near, far = (SparseAutoencoder(8, scaling=None, random_state=0) for _ in range(2))
-    assert far.fit(pixels + 1e8).score(pixels + 1e8) == pytest.approx(near.fit(pixels).score(pixels), 0.1)
+    assert far.fit(pixels + 1e8).score(pixels + 1e8) == pytest.approx(
+        near.fit(pixels).score(pixels), 0.1
+    )

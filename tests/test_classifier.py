@@ -27,7 +27,9 @@ def test_learns_what_no_linear_model_can():
     assert Classifier(random_state=0).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.95
 
 
-@pytest.mark.parametrize("options", [{}, {"fine_tune_sparsity": False}, {"sparsity_proportion": 0.1}])
+@pytest.mark.parametrize(
+    "options", [{}, {"fine_tune_sparsity": False}, {"sparsity_proportion": 0.1}]
+)
 def test_many_classes_with_few_rows_do_not_merge(digits, options):
     X, y = digits
     assert Classifier(random_state=0, **options).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.7
@@ -92,7 +94,9 @@ def test_a_pretrained_stack_survives_cross_validation_untouched(digits, wrap):
     results = cross_validate(pipeline, X[:200], y[:200], cv=2, return_estimator=True)
     assert results["test_score"].min() > 0.8
     for fitted in results["estimator"]:
-        assert_array_equal(fitted[-1].autoencoders_[0].components_, stack.autoencoders_[0].components_)
+        assert_array_equal(
+            fitted[-1].autoencoders_[0].components_, stack.autoencoders_[0].components_
+        )
     assert_array_equal(stack.transform(X), codes)
 
 

@@ -23,7 +23,10 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def client(empty_cache):
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client() as client:
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        cluster.get_client() as client,
+    ):
         yield client
 
 
@@ -55,8 +58,18 @@ def test_the_command_line_takes_a_scheduler(client, corpus, tmp_path):
     results = []
     with distributed.get_task_stream(client) as stream:
         for where in (["--scheduler", client.scheduler.address], ["--jobs", "1"]):
-            arguments = ["evaluate", str(corpus.sheet), "--out", str(tmp_path), "--flat", "--folds", "2"]
-            assert CliRunner().invoke(main, arguments + where, catch_exceptions=False).exit_code == 0
+            arguments = [
+                "evaluate",
+                str(corpus.sheet),
+                "--out",
+                str(tmp_path),
+                "--flat",
+                "--folds",
+                "2",
+            ]
+            assert (
+                CliRunner().invoke(main, arguments + where, catch_exceptions=False).exit_code == 0
+            )
             results.append(json.loads((tmp_path / "results.json").read_text()))
     assert any("predict_fold" in str(task["key"]) for task in stream.data)
     assert results[0] | {"method": None} == results[1] | {"method": None}

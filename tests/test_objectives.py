@@ -32,7 +32,9 @@ def cases(draw, autoencoder=False):
         weights = rng.uniform(0.1, 2, n_rows)
     # A dead unit's mean is clamped, where the loss has no derivative to compare with.
     assume(all(np.ptp([0.5, *h.mean(axis=0)]) < 0.499 for h in forward(layers, X)[1:-1]))
-    penalty = Penalty(*(draw(st.sampled_from([0, x])) for x in (0.1, 3)), draw(st.floats(0.02, 0.9)))
+    penalty = Penalty(
+        *(draw(st.sampled_from([0, x])) for x in (0.1, 3)), draw(st.floats(0.02, 0.9))
+    )
     penalties = [penalty] * (len(layers) - 1) + [Penalty(penalty.alpha)]
     targets = rng.integers(sizes[-1], size=n_rows) if softmax else rng.random((n_rows, sizes[-1]))
     error = CrossEntropy(draw(st.sampled_from([0, 0.2]))) if softmax else SquaredError()

@@ -1,8 +1,8 @@
 """Accuracy on MNIST's test set.
 
-    python examples/benchmarks/mnist.py ufldl       the UFLDL tutorial's recipe
-    python examples/benchmarks/mnist.py best        settings chosen on the last 10,000 training rows
-    python examples/benchmarks/mnist.py few-labels  what pretraining on unlabelled rows adds
+python examples/benchmarks/mnist.py ufldl       the UFLDL tutorial's recipe
+python examples/benchmarks/mnist.py best        settings chosen on the last 10,000 training rows
+python examples/benchmarks/mnist.py few-labels  what pretraining on unlabelled rows adds
 """
 
 import sys

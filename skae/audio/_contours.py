@@ -77,7 +77,12 @@ def _measure_voice(
     log_power = decibels(fine_power)
     jitter, shimmer = _voice.perturbation(speech, voiced * HOP, pitch)
     h1, h2, h4 = _voice.harmonic_levels(log_power, pitch, np.array([1, 2, 4])).T
-    centres, widths = _voice.formants(power)
+    # Formants are the dearest measure and move slowly, so every other frame is interpolated.
+    even = voiced % 2 == 0
+    centres, widths = (
+        [np.interp(voiced, voiced[even], track) if even.any() else track for track in measured.T]
+        for measured in _voice.formants(power[even])
+    )
     harmonicity = _voice.band_harmonicity(fine_power, pitch)
     return {
         "pitch": 12 * np.log2(pitch / 55),
@@ -89,6 +94,6 @@ def _measure_voice(
         "h2_h4": h2 - h4,
         "h1_share": h1 - decibels(fine_power.sum(axis=1)),
         **{f"harmonicity_{low}_{high}": values for (low, high), values in harmonicity.items()},
-        **{f"log_f{n}": np.log(values) for n, values in enumerate(centres.T, 1)},
-        **{f"log_f{n}_bandwidth": np.log(values) for n, values in enumerate(widths.T, 1)},
+        **{f"log_f{n}": np.log(values) for n, values in enumerate(centres, 1)},
+        **{f"log_f{n}_bandwidth": np.log(values) for n, values in enumerate(widths, 1)},
     }

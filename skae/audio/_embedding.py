@@ -92,7 +92,9 @@ class SpeechEmbedding(ClipTransformer):
         return self._measured_names()
 
     def _measured_names(self) -> Sequence[str]:
-        return [f"layer{layer}.mean.{unit}" for layer in self.layers_ for unit in range(self._width)]
+        return [
+            f"layer{layer}.mean.{unit}" for layer in self.layers_ for unit in range(self._width)
+        ]
 
     def _settings(self) -> str:
         return self.revision_

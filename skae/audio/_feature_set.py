@@ -5,6 +5,7 @@ their inputs by name. To change a feature, add one under a new name.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -89,9 +90,14 @@ def _only(values: Array, chosen: Array) -> Array:
 
 
 def _describe(group: Group, frames: str, values: Array, *statistics: _Statistic) -> _Pairs:
-    for statistic in statistics:
-        for label, results in statistic(values).items():
-            yield from zip([f"{name}.{frames}.{label}" for name in group], results.tolist(), strict=True)
+    results = {label: x for statistic in statistics for label, x in statistic(values).items()}
+    names = _names(tuple(group), frames, tuple(results))
+    return zip(names, np.concatenate(list(results.values())).tolist(), strict=True)
+
+
+@cache
+def _names(contours: tuple[str, ...], frames: str, labels: tuple[str, ...]) -> list[str]:
+    return [f"{contour}.{frames}.{label}" for label in labels for contour in contours]
 
 
 def _prefixed(prefix: str, features: dict[str, float]) -> _Pairs:

@@ -1,5 +1,7 @@
 """Frames of a 16 kHz signal, their spectra, and the peaks of curves drawn from them."""
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
@@ -24,7 +26,10 @@ def power_spectrum(framed: Array, n_fft: int) -> Array:
     """Hann-windowed spectra, scaled so that each sums to its frame's mean square."""
     window = hann(framed.shape[1])
     window *= np.sqrt(2 / (n_fft * (window @ window)))
-    return np.abs(fft.rfft(framed * window, n_fft)) ** 2
+    padded = np.zeros((len(framed), n_fft), np.float32)
+    np.multiply(framed, window, out=padded[:, : len(window)])
+    power = np.abs(fft.rfft(padded))
+    return np.square(power, out=power)
 
 
 def frequencies(power: Array) -> Array:
@@ -32,7 +37,7 @@ def frequencies(power: Array) -> Array:
 
 
 def decibels(power: Array) -> Array:
-    return 10 * np.log10(power + 1e-12)
+    return np.log(power + 1e-12) * (10 / math.log(10))  # unlike log10, log is vectorised
 
 
 def refine_peaks(curves: Array, index: Array) -> tuple[Array, Array]:

@@ -31,7 +31,12 @@ def delta(contours: Array) -> Array:
 
 
 def moments(contours: Array) -> Statistics:
-    return {"mean": contours.mean(axis=1), "log_sd": soft_log(contours.std(axis=1))}
+    mean = contours.mean(axis=1)
+    centred = contours - mean[:, None]
+    return {
+        "mean": mean,
+        "log_sd": soft_log(np.sqrt(np.vecdot(centred, centred) / centred.shape[1])),
+    }
 
 
 def skewness(contours: Array) -> Statistics:

@@ -20,6 +20,8 @@ _QUIETEST_VOICE = 10 ** (-28 / 10)
 _OCTAVE_BONUS = 0.03
 _JUMP_COST = 0.25
 _SHORTEST_RUN = 3
+#: The autocorrelation of the window, which is divided out of each frame's.
+_TAPER = fft.irfft(np.abs(fft.rfft(hann(WINDOW), N_FFT)) ** 2)
 
 
 def track_pitch(power: Array) -> tuple[Array, Array]:
@@ -53,12 +55,13 @@ def _candidates(power: Array) -> tuple[Array, Array]:
     low_pass = 1 / (1 + (frequencies(power) / 1500) ** 4)
     shortest, longest = RATE // HIGHEST, RATE // LOWEST
     correlation = fft.irfft(power * low_pass)[:, : longest + 2]
-    window = fft.irfft(np.abs(fft.rfft(hann(WINDOW), N_FFT)) ** 2)[: longest + 2]
-    correlation *= window[0] / window
+    correlation *= _TAPER[0] / _TAPER[: longest + 2]
     correlation /= correlation[:, :1] + 1e-12
 
     inner = correlation[:, shortest:-1]
-    is_peak = (inner > correlation[:, shortest - 1 : -2]) & (inner >= correlation[:, shortest + 1 :])
+    is_peak = (inner > correlation[:, shortest - 1 : -2]) & (
+        inner >= correlation[:, shortest + 1 :]
+    )
     bonus = _OCTAVE_BONUS * np.log2(np.arange(shortest, longest + 1, dtype=np.float32))
     ranked = np.argpartition(np.where(is_peak, bonus - inner, 9), _N_CANDIDATES, axis=1)
     chosen = ranked[:, :_N_CANDIDATES]

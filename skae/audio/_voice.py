@@ -72,7 +72,9 @@ def harmonic_levels(log_power: Array, pitch: Array, harmonics: Array) -> Array:
 
 def band_harmonicity(power: Array, pitch: Array) -> dict[tuple[int, int], Array]:
     """For each band: 1 if all of it lies on harmonics, 0 if they do not stand out."""
-    hertz, magnitude = frequencies(power), np.sqrt(power)
+    hertz = frequencies(power)
+    hertz = hertz[hertz < _HARMONIC_BANDS[-1]]
+    magnitude = np.sqrt(power[:, : len(hertz)])
     on_comb = magnitude * np.cos((2 * np.pi / pitch).astype(np.float32)[:, None] * hertz)
     result = {}
     for low, high in pairwise(_HARMONIC_BANDS):

@@ -35,7 +35,9 @@ def make_figures(result: Evaluation, model: Pipeline, X: Array) -> dict[str, lis
     sections["Predictions of the label"] = _of_predictions(result)
     features, last = model[0], model[-1]
     if isinstance(last, TwoStageClassifier):
-        sections["The network for the category"] = _of_network(features, last.category_estimator_, X)
+        sections["The network for the category"] = _of_network(
+            features, last.category_estimator_, X
+        )
         for category, stage in zip(last.categories_, last.label_estimators_, strict=True):
             sections[f"The network for labels in {category}"] = _of_network(features, stage, X)
     else:

@@ -35,7 +35,9 @@ def run_predict(
     model = getattr(model, "best_estimator_", model)
     if not (isinstance(model, Pipeline) and isinstance(model[0], ClipTransformer)):
         raise ValueError(f"{model_path}: this model takes a table of numbers, not recordings.")
-    paths = [path for file in files for path in (list_recordings(file) if file.is_dir() else [file])]
+    paths = [
+        path for file in files for path in (list_recordings(file) if file.is_dir() else [file])
+    ]
     if not paths:
         raise ValueError(f"{files[0]}: there are no recordings in this folder.")
     if out:
@@ -76,7 +78,11 @@ def _windows(transformer: Any, paths: list[Path], seconds: float) -> _Rows:
             continue
         rows += [(path, start, end, at not in silent) for at, (start, end) in enumerate(times)]
         features.extend(values)
-    return pd.DataFrame(rows, columns=["path", "start", "end", "usable"]), np.array(features), problems
+    return (
+        pd.DataFrame(rows, columns=["path", "start", "end", "usable"]),
+        np.array(features),
+        problems,
+    )
 
 
 def _predict(model: Pipeline, features: Array) -> pd.DataFrame:

@@ -40,7 +40,9 @@ def read_grids(path: Path, encoding: str | None) -> dict[str, Grid]:
 
 
 def _split(text: str, separator: str) -> Grid:
-    return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+    return list(
+        csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    )
 
 
 def _read_workbook(path: Path, content: bytes) -> dict[str, Grid]:

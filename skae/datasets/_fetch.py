@@ -30,7 +30,9 @@ _EMODB = _Source(
     "https://zenodo.org/records/7447302/files/emodb.zip",
     "9d21362dbc5676ef3ab4745d83ced0db",
     r"(?P<speaker>\d\d)[ab]\d\d(?P<emotion>[WLEAFTN])[a-z]\.wav",
-    dict(zip("WLEAFTN", "anger boredom disgust fear happiness sadness neutral".split(), strict=True)),
+    dict(
+        zip("WLEAFTN", "anger boredom disgust fear happiness sadness neutral".split(), strict=True)
+    ),
     ("03", "10", "11", "12", "15"),
 )
 _RAVDESS = _Source(
@@ -38,7 +40,13 @@ _RAVDESS = _Source(
     "https://zenodo.org/records/1188976/files/Audio_Speech_Actors_01-24.zip",
     "bc696df654c87fed845eb13823edef8a",
     r"03-01-0(?P<emotion>[1-8])(-\d\d){3}-(?P<speaker>\d\d)\.wav",
-    dict(zip("12345678", "neutral calm happy sad angry fearful disgust surprised".split(), strict=True)),
+    dict(
+        zip(
+            "12345678",
+            "neutral calm happy sad angry fearful disgust surprised".split(),
+            strict=True,
+        )
+    ),
     tuple(f"{actor:02}" for actor in range(1, 25, 2)),
 )
 

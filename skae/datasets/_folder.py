@@ -8,7 +8,14 @@ import pandas as pd
 
 from skae.datasets._corpus import ROLES, Corpus, build_corpus
 
-_STRAY_NAMES = ("__macosx", "$recycle.bin", "system volume information", "icon\r", "readme", "license")
+_STRAY_NAMES = (
+    "__macosx",
+    "$recycle.bin",
+    "system volume information",
+    "icon\r",
+    "readme",
+    "license",
+)
 #: All else is taken for a recording, so that one with an odd extension is never lost quietly.
 _NOT_RECORDINGS = frozenset(
     ".asd .aup .aup3 .bmp .csv .db .doc .docx .eaf .gif .heic .html .ini .ipynb .jpeg .jpg .json "
@@ -55,7 +62,9 @@ def read_folder(folder: Path, pattern: str | None) -> Corpus:
         listing = "".join(f"\n  {name}" for name in misfits)
         raise ValueError(f"{folder}: these files do not fit the pattern {pattern!r}:{listing}")
     table = pd.DataFrame([match.groupdict() for match in matches if match])
-    return build_corpus(table.assign(path=paths)[[r for r in ROLES if r in (*table, "path")]], folder)
+    return build_corpus(
+        table.assign(path=paths)[[r for r in ROLES if r in (*table, "path")]], folder
+    )
 
 
 def _evident_pattern(folder: Path, names: list[str]) -> str:

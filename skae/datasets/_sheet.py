@@ -79,7 +79,9 @@ def _candidates(header: list[str], role: str, wanted: Wanted) -> list[int]:
     choice, keys = wanted[role], [_key(cell) for cell in header]
     if choice is False:
         return []
-    taken = {_key(name) for other, name in wanted.items() if other != role and isinstance(name, str)}
+    taken = {
+        _key(name) for other, name in wanted.items() if other != role and isinstance(name, str)
+    }
     groups = ((_key(choice),),) if isinstance(choice, str) else _HEADERS[role]
     for group in groups:
         if found := [at for at, key in enumerate(keys) if key in group and key not in taken]:

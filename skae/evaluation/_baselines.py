@@ -16,7 +16,9 @@ from skae._speaker_scaler import SpeakerScaler
 def make_baselines(features: Any, scale_speakers: bool) -> dict[str, Any]:
     def scaled(classifier: Any) -> Any:
         first = SpeakerScaler() if scale_speakers else SimpleImputer(keep_empty_features=True)
-        return make_pipeline(first, StandardScaler(with_mean=not sparse.issparse(features)), classifier)
+        return make_pipeline(
+            first, StandardScaler(with_mean=not sparse.issparse(features)), classifier
+        )
 
     # The best C falls as standardised columns are added: about 0.02 for a thousand.
     strength = min(1.0, 20 / features.shape[1])

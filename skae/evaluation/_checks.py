@@ -66,7 +66,9 @@ def check_collapse(truth: Array, predicted: Array, classes: Array) -> Iterator[F
 
 def check_duplicates(leaking: Sequence[Array], names: Sequence[str]) -> Iterator[Finding]:
     if leaking:
-        examples = "; ".join(" = ".join(names[row] for row in rows) for rows in leaking[:_MOST_NAMED])
+        examples = "; ".join(
+            " = ".join(names[row] for row in rows) for rows in leaking[:_MOST_NAMED]
+        )
         yield Finding(
             "duplicates",
             f"The same recording is in more than one fold, in {len(leaking)} cases ({examples}). "

@@ -78,7 +78,9 @@ def _predict_fold(task: Task, train: Array, test: Array) -> Predictions:
         probabilities = widen(model.predict_proba(X), model.classes_, classes)
     if task.categories is not None and (two_stage := _final_step(model, X)):
         stage, X = two_stage
-        routes = widen(stage.predict_category_proba(X), stage.categories_, np.unique(task.categories))
+        routes = widen(
+            stage.predict_category_proba(X), stage.categories_, np.unique(task.categories)
+        )
     categories = None if routes is None else routes.argmax(axis=1)
     return Predictions(labels, probabilities, categories, routes, failures)
 

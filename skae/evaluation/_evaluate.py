@@ -171,7 +171,10 @@ class _Judge:
         score = float(uar(truth, predicted))
         bootstrap = SpeakerBootstrap(truth, self.task.speakers, rng)
         shuffles = permute(truth, self.task.speakers, self.method["n_permutations"], rng)
-        p = p_value(score, self._null(stage, target, predicted, shuffles))
+        null, widening = widened_null(predicted, shuffles, self.inputs.standardised, self.folds)
+        if self.method["refit_permutations"]:
+            null = self._refitted_null(stage, target, shuffles)
+        p = p_value(score, null)
         findings = [
             *checks.check_chance(score, 1 / len(target.kinds), p),
             *checks.check_collapse(truth, predicted, target.kinds),
@@ -181,7 +184,7 @@ class _Judge:
         ]
         return Evaluation(
             score,
-            bootstrap.interval(predicted),
+            bootstrap.interval(predicted, widening),
             p,
             None if probabilities is None else calibration_error(truth, probabilities),
             target.kinds,
@@ -202,9 +205,7 @@ class _Judge:
             yield from checks.check_few_speakers(target.index, self.voices.index, target.kinds)
         yield from checks.check_conditions(self._conditions, target.index, shuffles, self.folds)
 
-    def _null(self, stage: str, target: Column, predicted: Array, shuffles: Array) -> Array:
-        if not self.method["refit_permutations"]:
-            return widened_null(predicted, shuffles, self.inputs.standardised(), self.folds)
+    def _refitted_null(self, stage: str, target: Column, shuffles: Array) -> Array:
         scores = []
         for shuffle in track(shuffles, len(shuffles), "Shuffling labels", self.verbose):
             changed: dict[str, Any] = {stage: target.kinds[shuffle]}
@@ -237,5 +238,7 @@ class _Judge:
             "predicted": target.kinds[predicted],
         }
         if probabilities is not None:
-            columns |= {f"p_{kind}": p for kind, p in zip(target.kinds, probabilities.T, strict=True)}
+            columns |= {
+                f"p_{kind}": p for kind, p in zip(target.kinds, probabilities.T, strict=True)
+            }
         return pd.DataFrame(columns)

@@ -1,6 +1,7 @@
 """What `evaluate` was given, checked and brought into one form."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,13 @@ class Inputs:
         transformer = next((p for p in parts(model) if isinstance(p, ClipTransformer)), None)
         if transformer is None and not _holds_paths(X):
             features = np.asarray(X, dtype=object)[:, :-1] if scales else X
-            return cls(model, X, features if sparse.issparse(X) else np.asarray(features, float), None, None)
+            return cls(
+                model,
+                X,
+                features if sparse.issparse(X) else np.asarray(features, float),
+                None,
+                None,
+            )
 
         transformer = clone(transformer or AcousticFeatures())
         clips, own_speakers = parse_clips(X, transformer.sample_rate)
@@ -85,6 +92,7 @@ class Inputs:
             return [f"row {row}" for row in range(n_rows(self.X))]
         return [describe(clip, row) for row, clip in enumerate(self.clips)]
 
+    @cached_property
     def standardised(self) -> Array:
         """The features as z-scores, for checks that take no part in any score."""
         features = self.features
@@ -100,7 +108,7 @@ class Inputs:
 
     def copies(self) -> list[Array]:
         """Sets of rows that are one recording."""
-        scores = self.standardised()
+        scores = self.standardised
         if scores.shape[1] < _COPY_COLUMNS or not scores.any():
             return []
         # Only acoustic features are known to keep different recordings this far apart.

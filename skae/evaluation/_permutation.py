@@ -12,7 +12,8 @@ from skae._typing import Array
 from skae.evaluation._folds import Folds
 from skae.evaluation._scores import uar
 
-_RIDGE = 0.3
+_RIDGE = 1.0
+_REFERENCES = 300
 _MOST_DIMENSIONS = 1000
 _CHUNK_VALUES = 1 << 22
 
@@ -41,14 +42,28 @@ def p_value(observed: float, null: Array) -> float:
     return float((1 + np.sum(null >= observed - 1e-12)) / (1 + len(null)))
 
 
-def widened_null(predicted: Array, shuffles: Array, features: Array, folds: Folds) -> Array:
-    """The UARs that the model behind `predicted` would get if refitted to each shuffle."""
+def widened_null(
+    predicted: Array, shuffles: Array, features: Array, folds: Folds
+) -> tuple[Array, float]:
+    """The UARs that the model would get if refitted to each shuffle, and the widening itself."""
     fixed = uar(shuffles, predicted)
     stand_in = ridge_predictions(features, shuffles, folds)
-    refitted, unrelated = uar(shuffles, stand_in), uar(np.roll(shuffles, 1, axis=0), stand_in)
-    if unrelated.std() < 1e-9:
-        return fixed
-    return fixed.mean() + (refitted - unrelated.mean()) * fixed.std() / unrelated.std()
+    # Each refitted score, in standard units of its own predictions against other shuffles.
+    unrelated = _uar_of_all_pairs(stand_in, shuffles[:_REFERENCES])
+    excess = uar(shuffles, stand_in) - unrelated.mean(axis=1)
+    standard = excess / unrelated.std(axis=1).clip(1e-4)
+    if standard.std() < 0.1:  # the stand-in predicts nothing, so it measures nothing
+        return fixed, 1.0
+    return fixed.mean() + standard * fixed.std(), float(np.sqrt(np.mean(standard**2)))
+
+
+def _uar_of_all_pairs(predictions: Array, labels: Array) -> Array:
+    classes = np.unique(labels)
+    total = np.zeros((len(predictions), len(labels)))
+    for k in classes:
+        members = (labels == k).astype(np.float32)
+        total += (predictions == k).astype(np.float32) @ members.T / members.sum(axis=1)
+    return total / len(classes)
 
 
 def ridge_predictions(features: Array, labels: Array, folds: Folds) -> Array:

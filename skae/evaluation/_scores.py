@@ -38,8 +38,12 @@ class SpeakerBootstrap:
             self._draws[:, strata == stratum] = drawn
         self._t = stats.t.ppf(0.975, max(1, n_speakers - (n_classes if self._by_label else 1)))
 
-    def interval(self, predicted: Array) -> tuple[float, float]:
-        """Wilson's interval, for as many independent trials as the standard error implies."""
+    def interval(self, predicted: Array, widening: float) -> tuple[float, float]:
+        """Wilson's interval, for as many independent trials as the standard error implies.
+
+        Resampling cannot see that folds share their training data. At chance that multiplies
+        the error by `widening`; the effect fades as the score nears 1.
+        """
         score = float(uar(self._truth, predicted))
         variance = self._variance((predicted == self._truth).astype(float))
         per_class = self._clips.sum(axis=0)
@@ -48,7 +52,8 @@ class SpeakerBootstrap:
             trials = min(score * (1 - score) / variance, most)
         else:
             trials = len(self._clips) if self._by_label else most
-        pull = self._t**2 / trials
+        weakness = min(1.0, (1 - score) / (1 - 1 / len(per_class)))
+        pull = self._t**2 / trials * (1 + max(0.0, widening**2 - 1) * weakness)
         middle = (score + pull / 2) / (1 + pull)
         half = np.sqrt(score * (1 - score) * pull + pull**2 / 4) / (1 + pull)
         return float(np.clip(middle - half, 0, score)), float(np.clip(middle + half, score, 1))

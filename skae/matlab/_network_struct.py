@@ -55,7 +55,9 @@ def read_network(struct: Any) -> Network:
 
 
 def _read_layer(struct: Any, index: int) -> Layer:
-    names, at = (("LW", "layerWeights"), (index, index - 1)) if index else (("IW", "inputWeights"), (0, 0))
+    names, at = (
+        (("LW", "layerWeights"), (index, index - 1)) if index else (("IW", "inputWeights"), (0, 0))
+    )
     matrix, connection = (field(struct, name)[at] for name in names)
     description = field(struct, "layers").flat[index]
     functions = scalar(connection, "weightFcn"), scalar(description, "netInputFcn")

@@ -8,4 +8,12 @@ from skae.plotting._network import NetworkDisplay
 from skae.plotting._speakers import SpeakerScoreDisplay
 from skae.plotting._weights import WeightsDisplay
 
-__all__ = ['ActivationDisplay', 'ConfusionDisplay', 'ErrorHistogramDisplay', 'LossDisplay', 'NetworkDisplay', 'SpeakerScoreDisplay', 'WeightsDisplay']
+__all__ = [
+    "ActivationDisplay",
+    "ConfusionDisplay",
+    "ErrorHistogramDisplay",
+    "LossDisplay",
+    "NetworkDisplay",
+    "SpeakerScoreDisplay",
+    "WeightsDisplay",
+]

@@ -96,7 +96,9 @@ class WeightsDisplay(Display):
         if height * width != n_features:
             raise ValueError(f"image_shape {self.image_shape} does not hold {n_features} inputs.")
         across = math.ceil(math.sqrt(n_units))
-        sheet = np.full((-(-n_units // across) * (height + 1) - 1, across * (width + 1) - 1), np.nan)
+        sheet = np.full(
+            (-(-n_units // across) * (height + 1) - 1, across * (width + 1) - 1), np.nan
+        )
         for unit, weights in enumerate(self.weights):
             top, left = unit // across * (height + 1), unit % across * (width + 1)
             tile = weights.reshape(height, width)[:: -1 if self.origin == "lower" else 1]

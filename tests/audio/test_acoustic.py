@@ -34,11 +34,14 @@ def test_a_glide_of_one_octave():
 
 
 @pytest.mark.parametrize(
-    ("pitch", "formants"), [(110, (700, 1200, 2600)), (200, (400, 2200, 2900)), (260, (900, 1600, 3100))]
+    ("pitch", "formants"),
+    [(110, (700, 1200, 2600)), (200, (400, 2200, 2900)), (260, (900, 1600, 3100))],
 )
 def test_formants(pitch, formants):
     features = measure(vowel(pitch, formants))
-    assert_allclose(np.exp([features[f"log_f{n}.voiced.p50"] for n in (1, 2, 3)]), formants, rtol=0.12)
+    assert_allclose(
+        np.exp([features[f"log_f{n}.voiced.p50"] for n in (1, 2, 3)]), formants, rtol=0.12
+    )
 
 
 @pytest.mark.parametrize(("jitter", "shimmer"), [(0, 0), (0.01, 0), (0, 0.1), (0.005, 0.05)])
@@ -52,7 +55,11 @@ def test_noise_lowers_each_measure_of_harmonicity():
     clean, noisy, noisier = (measure(vowel(noise=level)) for level in (0.1, 0.316, 1))
     assert noisy["hnr.voiced.p50"] - noisier["hnr.voiced.p50"] == pytest.approx(10, abs=1)
     for name in ("hnr", "cpp", "harmonicity_2000_4000"):
-        assert clean[f"{name}.voiced.p50"] > noisy[f"{name}.voiced.p50"] > noisier[f"{name}.voiced.p50"]
+        assert (
+            clean[f"{name}.voiced.p50"]
+            > noisy[f"{name}.voiced.p50"]
+            > noisier[f"{name}.voiced.p50"]
+        )
 
 
 def test_harmonic_levels_and_band_ratio():
@@ -86,7 +93,13 @@ def test_level_counts_only_on_request():
 
 @pytest.mark.parametrize(
     "signal",
-    [np.sign(vowel()), HISS[:100], vowel()[:500], HISS * 1e-20, np.r_[vowel(), np.zeros(RATE), vowel()]],
+    [
+        np.sign(vowel()),
+        HISS[:100],
+        vowel()[:500],
+        HISS * 1e-20,
+        np.r_[vowel(), np.zeros(RATE), vowel()],
+    ],
     ids=["clipped", "6 ms", "30 ms", "faint", "silent pause"],
 )
 def test_awkward_clips_are_finite(signal):
@@ -111,6 +124,8 @@ def test_the_patch_shows_when_and_how_high():
     signal = np.concatenate([np.sin(2 * np.pi * hertz * time) for hertz in (500, 3000)])
     patch = LogMelPatch().fit_transform([signal]).reshape(28, 28)
     centres = librosa.mel_frequencies(30, fmin=50, fmax=7000, htk=True)[1:-1]
-    assert_allclose(centres[patch.argmax(axis=0)][[0, 12, 15, 27]], [500, 500, 3000, 3000], rtol=0.1)
+    assert_allclose(
+        centres[patch.argmax(axis=0)][[0, 12, 15, 27]], [500, 500, 3000, 3000], rtol=0.1
+    )
     assert 0 <= patch.min() < 0.1
     assert 0.8 < patch.max() <= 1

@@ -49,7 +49,9 @@ def test_the_key_is_content_and_settings(corpus, decoded, tmp_path):
     assert patches([tmp_path / "x.wav"]).tolist() != first.tolist()
 
 
-@pytest.mark.parametrize("damage", [lambda x: b"", lambda x: x[:-4], lambda x: x[:99] + b"?" + x[100:]])
+@pytest.mark.parametrize(
+    "damage", [lambda x: b"", lambda x: x[:-4], lambda x: x[:99] + b"?" + x[100:]]
+)
 def test_a_damaged_entry_is_replaced(corpus, empty_cache, damage):
     expected = patches(corpus.paths[:1])
     (entry,) = empty_cache.iterdir()

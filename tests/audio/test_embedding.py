@@ -22,13 +22,17 @@ def test_at_thirty_seconds_the_states_are_whispers_own(transformers):
     name, signal = "openai/whisper-tiny", np.resize(vowel(), 30 * RATE).astype(np.float32)
     revision = SpeechEmbedding(name).fit([signal]).revision_
     ours = _speech_model._load(_speech_model.fetch(name, revision), revision, 2)(signal)
-    inputs = transformers.AutoFeatureExtractor.from_pretrained(name)(signal, sampling_rate=RATE, return_tensors="pt")
+    inputs = transformers.AutoFeatureExtractor.from_pretrained(name)(
+        signal, sampling_rate=RATE, return_tensors="pt"
+    )
     encoder = transformers.AutoModel.from_pretrained(name).encoder
     theirs = encoder(inputs.input_features, output_hidden_states=True).hidden_states
     assert_allclose(ours[2].detach(), theirs[2].detach(), atol=1e-4)
 
 
-def test_a_stored_model_keeps_its_revision_and_long_speech_counts_to_its_end(transformers, tmp_path):
+def test_a_stored_model_keeps_its_revision_and_long_speech_counts_to_its_end(
+    transformers, tmp_path
+):
     start = np.resize(vowel(), 31 * RATE)
     clips = [np.r_[start, vowel(pitch, seconds=3)] for pitch in (100, 400)]
     skae.save(fitted := SpeechEmbedding("openai/whisper-tiny").fit(clips), tmp_path / "x.skae")

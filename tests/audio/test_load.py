@@ -92,7 +92,11 @@ def test_a_streamed_wav_has_no_length_but_is_whole(tmp_path):
 @pytest.mark.filterwarnings("ignore:Chunk")
 def test_files_that_others_wrote():
     folder = Path(scipy.io.__file__).parent / "tests" / "data"
-    for name in ("44100Hz-2ch-32bit-float-be", "48000Hz-2ch-64bit-float-le-wavex", "8000Hz-le-2ch-1byteu"):
+    for name in (
+        "44100Hz-2ch-32bit-float-be",
+        "48000Hz-2ch-64bit-float-le-wavex",
+        "8000Hz-le-2ch-1byteu",
+    ):
         rate, samples = scipy.io.wavfile.read(path := folder / f"test-{name}.wav")
         assert_allclose(load_audio(path, rate), load_audio((samples, rate), rate), atol=1e-6)
     for name in ("early-eof", "early-eof-no-data", "incomplete-chunk"):
@@ -131,7 +135,9 @@ def test_nothing_but_the_named_file_is_opened(tmp_path, monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/a.mp3"
-        Path("list.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n")
+        Path("list.m3u8").write_text(
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n"
+        )
         Path("list.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
         for source in (url, "list.m3u8", "list.wav", "concat:other.wav", "file:other.wav"):
             with pytest.raises(AudioError):
@@ -149,7 +155,12 @@ def test_a_pipe_is_refused_rather_than_waited_for(tmp_path):
 
 def test_signals_of_any_type_and_channel_order():
     stereo = np.outer(soxr.resample(SPEECH, RATE, 48_000), [1.2, 0.8])
-    for samples in (stereo, stereo.T, (stereo * 2**15).astype("i2"), (stereo * 128 + 128.5).astype("u1")):
+    for samples in (
+        stereo,
+        stereo.T,
+        (stereo * 2**15).astype("i2"),
+        (stereo * 128 + 128.5).astype("u1"),
+    ):
         assert_is_the_speech(load_audio((samples, 48_000)))
     with pytest.raises(AudioError, match="sample rate, 0,"):
         load_audio((stereo, 0))

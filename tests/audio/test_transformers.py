@@ -29,7 +29,9 @@ EMBEDDING = pytest.param(
 )
 
 
-@pytest.fixture(params=[AcousticFeatures(), LogMelPatch(), EMBEDDING], ids=lambda x: type(x).__name__)
+@pytest.fixture(
+    params=[AcousticFeatures(), LogMelPatch(), EMBEDDING], ids=lambda x: type(x).__name__
+)
 def transformer(request):
     return clone(request.param)
 
@@ -57,14 +59,27 @@ def test_all_forms_of_input_agree(transformer, paths):
     expected = transformer.set_params(cache=False).fit_transform(paths)
     names, signals = [str(path) for path in paths], [load_audio(path) for path in paths]
     pairs = [(signal, 16_000) for signal in signals]
-    for X in (names, np.array(names), np.c_[names], pd.Series(paths), pd.DataFrame(paths), signals, pairs):
+    for X in (
+        names,
+        np.array(names),
+        np.c_[names],
+        pd.Series(paths),
+        pd.DataFrame(paths),
+        signals,
+        pairs,
+    ):
         assert_array_equal(transformer.transform(X), expected)
 
 
 def test_gain_offset_padding_and_rate_hardly_matter(transformer, corpus):
     spread = transformer.fit_transform(corpus.paths[::12]).std(axis=0) + 1e-6
     x = load_audio(corpus.paths[5])
-    changed = [x * 0.01, x + 0.2, np.pad(x, (12_345, 777)), (soxr.resample(x, 16_000, 44_100), 44_100)]
+    changed = [
+        x * 0.01,
+        x + 0.2,
+        np.pad(x, (12_345, 777)),
+        (soxr.resample(x, 16_000, 44_100), 44_100),
+    ]
     shifts = np.abs(transformer.transform(changed) - transformer.transform([x])) / spread
     assert (shifts.mean(axis=1) < [0.005, 0.005, 0.02, 0.1]).all()
 
@@ -88,7 +103,9 @@ def test_speakers_pass_through_but_cannot_become_a_feature(transformer, paths):
         transformer.transform(paths)
 
 
-def test_all_bad_files_are_listed_together_and_the_rest_is_kept(transformer, paths, tmp_path, empty_cache):
+def test_all_bad_files_are_listed_together_and_the_rest_is_kept(
+    transformer, paths, tmp_path, empty_cache
+):
     soundfile.write(tmp_path / "silent.wav", np.zeros(999), 16_000)
     X = [tmp_path / "absent.wav", *paths, tmp_path / "silent.wav", np.array([np.nan, 1])]
     listing = r"(?s)3 of 6 .*absent\.wav: no such.*silent\.wav: .*silence.*signal 5: .*NaN"

@@ -56,8 +56,12 @@ def model(sheet):
 def test_evaluate_writes_results_that_agree(evaluated):
     results = json.loads((evaluated / "results.json").read_text())
     table = pd.read_csv(evaluated / "predictions.csv")
-    assert results["uar"] == pytest.approx((table.label == table.predicted).groupby(table.label).mean().mean())
-    assert results["category"]["accuracy"] == pytest.approx(np.mean(table.category == table.predicted_category))
+    assert results["uar"] == pytest.approx(
+        (table.label == table.predicted).groupby(table.label).mean().mean()
+    )
+    assert results["category"]["accuracy"] == pytest.approx(
+        np.mean(table.category == table.predicted_category)
+    )
     assert results["uar_interval"][0] < results["uar"]
     assert results["p_value"] < 0.05
     assert len(results["skipped"]) == 1
@@ -69,13 +73,24 @@ def test_the_report_in_a_browser(evaluated, tmp_path):
     flags = "--headless --disable-gpu --disable-background-networking --disable-component-update"
     as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     address = (evaluated / "report.html").as_uri()
-    command = ["chromium", *flags.split(), *as_root, f"--user-data-dir={tmp_path}", "--dump-dom", address]
+    command = [
+        "chromium",
+        *flags.split(),
+        *as_root,
+        f"--user-data-dir={tmp_path}",
+        "--dump-dom",
+        address,
+    ]
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), texts.append
-    parser.feed(subprocess.run(command, capture_output=True, check=True, timeout=90).stdout.decode())
+    parser.feed(
+        subprocess.run(command, capture_output=True, check=True, timeout=90).stdout.decode()
+    )
     text = " ".join(" ".join(texts).split())
 
-    links = [value for _, attributes in tags for name, value in attributes if name in ("src", "href")]
+    links = [
+        value for _, attributes in tags for name, value in attributes if name in ("src", "href")
+    ]
     assert sum(link.startswith("data:image/png") for link in links) == 18
     assert all(link.startswith(("data:", "#")) for link in links)
     assert "script" not in dict(tags)
@@ -93,7 +108,9 @@ def test_predict_window_by_window(model, corpus, tmp_path):
     clips = [np.resize(load_audio(corpus.paths[row]), 32_000) for row in (0, 4)]
     soundfile.write(tmp_path / "long.wav", np.r_[clips[0], np.zeros(32_000), clips[1]], 16_000)
     run("predict", model, tmp_path, "--window", 2, "--jobs", 1, "--out", tmp_path / "x.csv")
-    assert pd.read_csv(tmp_path / "x.csv", na_filter=False)[["start", "end", "predicted"]].to_numpy().tolist() == [
+    assert pd.read_csv(tmp_path / "x.csv", na_filter=False)[
+        ["start", "end", "predicted"]
+    ].to_numpy().tolist() == [
         [0, 2, "angry"],
         [2, 4, ""],
         [4, 6, "neutral"],
@@ -102,7 +119,17 @@ def test_predict_window_by_window(model, corpus, tmp_path):
 
 @pytest.mark.parametrize("stages", [[], ["--flat"]])
 def test_a_model_that_scales_speakers(sheet, corpus, tmp_path, stages):
-    run("train", sheet, "--out", tmp_path / "m", "--skip-bad", "--scale-speakers", "--jobs", 1, *stages)
+    run(
+        "train",
+        sheet,
+        "--out",
+        tmp_path / "m",
+        "--skip-bad",
+        "--scale-speakers",
+        "--jobs",
+        1,
+        *stages,
+    )
     paths = corpus.paths[40:48]
     for flags, ids in (([], range(8)), (["--one-speaker"], [0] * 8)):
         table = pd.read_csv(io.StringIO(run("predict", tmp_path / "m", *paths, *flags).stdout))
@@ -111,7 +138,17 @@ def test_a_model_that_scales_speakers(sheet, corpus, tmp_path, stages):
 
 
 def test_features(sheet, tmp_path):
-    run("features", sheet, "--out", tmp_path / "x.csv", "--features", "log-mel", "--skip-bad", "--jobs", 1)
+    run(
+        "features",
+        sheet,
+        "--out",
+        tmp_path / "x.csv",
+        "--features",
+        "log-mel",
+        "--skip-bad",
+        "--jobs",
+        1,
+    )
     assert pd.read_csv(tmp_path / "x.csv").shape == (64, 4 + 784)
 
 

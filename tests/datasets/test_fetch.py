@@ -41,7 +41,10 @@ def test_downloads_once(publish, tmp_path):
     requests = publish("_EMODB", ["wav/03a01Fa.wav", "wav/08b02Tc.wav", "lablaut/03a01Fa.lablaut"])
     for _ in range(2):
         table = fetch_emodb(tmp_path).table.drop(columns="path")
-        assert table.to_numpy().tolist() == [["happiness", "03", "male"], ["sadness", "08", "female"]]
+        assert table.to_numpy().tolist() == [
+            ["happiness", "03", "male"],
+            ["sadness", "08", "female"],
+        ]
     assert len(requests) == 1
 
 

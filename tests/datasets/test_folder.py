@@ -2,7 +2,14 @@ import pytest
 
 from skae.datasets import load_corpus
 
-STRAY = [".DS_Store", "joy/._a.wav", "joy/Thumbs.db", "joy/desktop.ini", "__MACOSX/joy/a.wav", "notes.txt"]
+STRAY = [
+    ".DS_Store",
+    "joy/._a.wav",
+    "joy/Thumbs.db",
+    "joy/desktop.ini",
+    "__MACOSX/joy/a.wav",
+    "notes.txt",
+]
 
 
 def make(folder, *names):
@@ -24,7 +31,10 @@ def test_two_levels_are_asked_about(tmp_path):
     with pytest.raises(ValueError, match=r"'\{speaker\}/\{label\}/\*', '\{category\}"):
         load_corpus(tmp_path)
     assert load_corpus(tmp_path, pattern="{speaker}/{label}/*").speakers.tolist() == ["03", "NA"]
-    assert load_corpus(tmp_path, pattern=r"{category}\{label}\*").categories.tolist() == ["03", "NA"]
+    assert load_corpus(tmp_path, pattern=r"{category}\{label}\*").categories.tolist() == [
+        "03",
+        "NA",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -13,4 +13,8 @@ def test_has_the_studys_shape(corpus):
 
 def test_is_seeded(corpus, tmp_path):
     again, other = (make_speech_corpus(tmp_path / str(x), random_state=x) for x in (0, 1))
-    assert again.paths[-1].read_bytes() == corpus.paths[-1].read_bytes() != other.paths[-1].read_bytes()
+    assert (
+        again.paths[-1].read_bytes()
+        == corpus.paths[-1].read_bytes()
+        != other.paths[-1].read_bytes()
+    )

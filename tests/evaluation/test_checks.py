@@ -22,7 +22,9 @@ def part(corpus):
 
 
 def run(paths, labels, speakers, classifier=None):
-    model = make_speech_model(classifier=make_pipeline(StandardScaler(), classifier or RidgeClassifier()))
+    model = make_speech_model(
+        classifier=make_pipeline(StandardScaler(), classifier or RidgeClassifier())
+    )
     result = evaluate(model, paths, labels, speakers=speakers, cv=4)
     return result, {finding.kind: finding.message for finding in result.findings}
 
@@ -32,7 +34,9 @@ def test_a_clean_corpus(part):
 
 
 def test_shuffled_labels(part):
-    result, found = run(part.paths, np.random.default_rng(0).permutation(part.labels), part.speakers)
+    result, found = run(
+        part.paths, np.random.default_rng(0).permutation(part.labels), part.speakers
+    )
     assert (result.verdict, list(found)) == ("chance", ["chance"])
 
 
@@ -44,7 +48,9 @@ def test_collapse(part):
 
 
 def test_a_label_of_two_speakers(part):
-    labels = np.where(np.isin(part.speakers, ["A01", "A02"]) & (part.labels == "sad"), "shy", part.labels)
+    labels = np.where(
+        np.isin(part.speakers, ["A01", "A02"]) & (part.labels == "sad"), "shy", part.labels
+    )
     assert "'shy' comes from two" in run(part.paths, labels, part.speakers)[1]["few-speakers"]
 
 

@@ -17,7 +17,10 @@ from skae.evaluation import evaluate
 SPEAKERS = np.repeat(np.arange(12), 12)
 Y = np.array(["a", "b", "b", "c"])[np.arange(144) % 4]
 GROUPS = np.array(["x", "y"])[SPEAKERS % 2]
-X = np.random.default_rng(0).normal(size=(144, 4)) + 1.5 * np.c_[Y == "a", Y == "b", Y == "c", SPEAKERS % 2]
+X = (
+    np.random.default_rng(0).normal(size=(144, 4))
+    + 1.5 * np.c_[Y == "a", Y == "b", Y == "c", SPEAKERS % 2]
+)
 
 
 class Spy(ClassifierMixin, BaseEstimator):
@@ -41,8 +44,12 @@ def test_scores_are_scikit_learns():
     assert_array_equal(result.predictions["predicted"], expected)
     assert result.uar == pytest.approx(metrics.balanced_accuracy_score(Y, expected))
     assert result.accuracy == pytest.approx(metrics.accuracy_score(Y, expected))
-    assert result.recall_per_class.tolist() == pytest.approx(metrics.recall_score(Y, expected, average=None))
-    assert result.recall_per_speaker[0] == pytest.approx(metrics.balanced_accuracy_score(Y[:12], expected[:12]))
+    assert result.recall_per_class.tolist() == pytest.approx(
+        metrics.recall_score(Y, expected, average=None)
+    )
+    assert result.recall_per_speaker[0] == pytest.approx(
+        metrics.balanced_accuracy_score(Y[:12], expected[:12])
+    )
     assert result.uar_interval[0] < result.uar < result.uar_interval[1]
     majority = result.baselines.loc["majority"]
     assert majority["uar"] == pytest.approx(1 / 3)
@@ -95,7 +102,9 @@ def test_refusals(model, options, message):
 
 def test_both_stages_are_scored_through_a_pipeline_and_a_search():
     stages = TwoStageClassifier(LogisticRegression(), LogisticRegression())
-    model = GridSearchCV(make_pipeline(StandardScaler(), stages), {"twostageclassifier__routing": ["soft", "hard"]})
+    model = GridSearchCV(
+        make_pipeline(StandardScaler(), stages), {"twostageclassifier__routing": ["soft", "hard"]}
+    )
     result = evaluate(model, X, Y, speakers=SPEAKERS, categories=GROUPS, cv=3)
     assert_array_equal(result.category.predictions["label"], GROUPS)
     assert result.category.verdict == result.verdict == "above chance"

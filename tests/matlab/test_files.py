@@ -19,7 +19,10 @@ def cell(*items):
 def mapminmax(port, offset, gain, ymin):
     settings = np.empty((1, 1), [(name, object) for name in ("xoffset", "gain", "ymin")])
     settings[0, 0] = offset[:, None], gain[:, None], np.array([[ymin]])
-    port[0, 0]["processFcns"], port[0, 0]["processSettings"] = cell(np.array(["mapminmax"])), cell(settings)
+    port[0, 0]["processFcns"], port[0, 0]["processSettings"] = (
+        cell(np.array(["mapminmax"])),
+        cell(settings),
+    )
 
 
 @pytest.fixture
@@ -29,14 +32,21 @@ def edit(real_data, monkeypatch):
     def edit(name):
         variables = load_from_mat(str(path := real_data / "matlab" / f"{name}.mat"))
         monkeypatch.setattr(_load, "load_from_mat", lambda _: variables)
-        network = variables["deepnet"] if name == "stacked" else variables["autoenc"].properties["Network"]
+        network = (
+            variables["deepnet"]
+            if name == "stacked"
+            else variables["autoenc"].properties["Network"]
+        )
         return path, network[0, 0]
 
     return edit
 
 
 def by_hand(network, X):
-    matrices = [network["IW"][0, 0], *(network["LW"][i + 1, i] for i in range(len(network["b"]) - 1))]
+    matrices = [
+        network["IW"][0, 0],
+        *(network["LW"][i + 1, i] for i in range(len(network["b"]) - 1)),
+    ]
     for matrix, bias in zip(matrices, network["b"].flat, strict=True):
         X = expit(z := X @ matrix.T + bias.T)
     return z
@@ -47,7 +57,9 @@ def test_gives_matlabs_own_codes_also_after_saving(real_data, tmp_path):
     X = loadmat(folder / "autoencoder_input.mat")["NData"][:, :78]
     skae.save(load_matlab(folder / "autoencoder.mat"), tmp_path / "x.skae")
     model = skae.load(tmp_path / "x.skae")
-    assert_allclose(model.transform(X), loadmat(folder / "autoencoder_codes.mat")["Enc"].T, 0, 1e-12)
+    assert_allclose(
+        model.transform(X), loadmat(folder / "autoencoder_codes.mat")["Enc"].T, 0, 1e-12
+    )
     before = model.score(X[:500])
     assert model.set_params(max_iter=40).fit(X[:500]).score(X[:500]) > before
 
@@ -104,15 +116,29 @@ def test_other_files(tmp_path):
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor", ""])
 def test_the_manuals_script_runs_the_export_in_octave(wine, tmp_path, kind, pytestconfig):
     X, y = wine
-    model = getattr(skae, f"StackedAutoencoder{kind}")((9, 5), activation=("satlin", "logistic"), random_state=0)
-    export_matlab(model.fit(X, np.array(list("abc"))[y] if kind == "Classifier" else y), tmp_path / "model.mat")
+    model = getattr(skae, f"StackedAutoencoder{kind}")(
+        (9, 5), activation=("satlin", "logistic"), random_state=0
+    )
+    export_matlab(
+        model.fit(X, np.array(list("abc"))[y] if kind == "Classifier" else y),
+        tmp_path / "model.mat",
+    )
     savemat(tmp_path / "x.mat", {"x": X.T})
-    script = (pytestconfig.rootpath / "docs/matlab.md").read_text("utf-8").split("```matlab")[1].split("```")[0]
+    script = (
+        (pytestconfig.rootpath / "docs/matlab.md")
+        .read_text("utf-8")
+        .split("```matlab")[1]
+        .split("```")[0]
+    )
     (tmp_path / "run_it.m").write_text(f"load x.mat\n{script}\nsave -v6 a.mat a\n")
     subprocess.run(["octave-cli", "--norc", "run_it.m"], cwd=tmp_path, check=True)
     if kind == "Classifier":
         expected = model.predict_proba(X)
-        assert_array_equal(np.concatenate(loadmat(tmp_path / "model.mat")["classes"][0]), list("abc"))
+        assert_array_equal(
+            np.concatenate(loadmat(tmp_path / "model.mat")["classes"][0]), list("abc")
+        )
     else:
-        expected = model.predict(X)[:, None] if kind else model.inverse_transform(model.transform(X))
+        expected = (
+            model.predict(X)[:, None] if kind else model.inverse_transform(model.transform(X))
+        )
     assert_allclose(loadmat(tmp_path / "a.mat")["a"].T, expected, atol=1e-10)

@@ -15,7 +15,9 @@ def abalone(real_data):
 
 def test_abalone_gives_mathworks_published_errors(abalone):
     defaults = train_autoencoder(abalone, random_state=0)
-    linear = train_autoencoder(abalone, 4, MaxEpochs=400, DecoderTransferFunction="purelin", random_state=0)
+    linear = train_autoencoder(
+        abalone, 4, MaxEpochs=400, DecoderTransferFunction="purelin", random_state=0
+    )
     assert defaults.reconstruction_error(abalone).mean() == pytest.approx(0.0167, rel=0.03)
     assert linear.reconstruction_error(abalone).mean() == pytest.approx(0.0045, rel=0.1)
 
@@ -23,7 +25,11 @@ def test_abalone_gives_mathworks_published_errors(abalone):
 def test_it_is_only_a_translation(wine):
     options = {"maxepochs": 50.0, "SCALEDATA": 1, "EncoderTransferFunction": "SatLin"}
     model = train_autoencoder(wine[0], 3, random_state=0, **options)
-    assert (model.max_iter, model.activation, model.decoder_activation) == (50, "satlin", "logistic")
+    assert (model.max_iter, model.activation, model.decoder_activation) == (
+        50,
+        "satlin",
+        "logistic",
+    )
     assert_array_equal(clone(model).fit(wine[0]).components_, model.components_)
     error = model.reconstruction_error(wine[0]).mean() * 13 / 2  # in the data's own units
     assert model.loss_history_["error"][-1] == pytest.approx(error, rel=1e-4)
@@ -37,7 +43,12 @@ def test_images_are_flattened_by_column(digits):
 
 @pytest.mark.parametrize(
     "option",
-    [{"MaxEpoch": 5}, {"SparsityProportion": 2}, {"ScaleData": "no"}, {"DecoderTransferFunction": "tansig"}],
+    [
+        {"MaxEpoch": 5},
+        {"SparsityProportion": 2},
+        {"ScaleData": "no"},
+        {"DecoderTransferFunction": "tansig"},
+    ],
 )
 def test_errors_use_matlabs_names(wine, option):
     with pytest.raises(ValueError, match=next(iter(option))):
@@ -47,7 +58,9 @@ def test_errors_use_matlabs_names(wine, option):
 def test_stack_then_train(digits):
     X, y = digits[0][:400] / 16, digits[1][:400]
     first = train_autoencoder(X, 20, MaxEpochs=50, ScaleData=False, random_state=0)
-    second = train_autoencoder(codes := first.transform(X), 4, MaxEpochs=50, L2WeightRegularization=1e-5, random_state=0)
+    second = train_autoencoder(
+        codes := first.transform(X), 4, MaxEpochs=50, L2WeightRegularization=1e-5, random_state=0
+    )
     softmax = train_softmax_layer(deep := second.transform(codes), np.eye(10)[y], MaxEpochs=50)
     assert_allclose(stack(first, second).transform(X), deep)
     network = stack(first, second, softmax)

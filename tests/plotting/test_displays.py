@@ -20,7 +20,9 @@ def _draw_and_close():
 
 @pytest.fixture(scope="module")
 def pipeline():
-    stack = skae.StackedAutoencoderClassifier((9, 4), sparsity_proportion=(0.2, 0.4), random_state=0)
+    stack = skae.StackedAutoencoderClassifier(
+        (9, 4), sparsity_proportion=(0.2, 0.4), random_state=0
+    )
     return make_pipeline(StandardScaler(), stack).fit(*load_wine(return_X_y=True, as_frame=True))
 
 
