@@ -121,7 +121,7 @@ class Objective:
     def __init__(
         self, layers: Sequence[Layer], penalties: Sequence[Penalty], error: Error, dtype: type
     ) -> None:
-        self.parameters = flatten(layers).astype(dtype)
+        self.parameters: Array = flatten(layers).astype(dtype)
         self.gradient = np.empty_like(self.parameters)
         self.layers = views(self.parameters, layers)
         self.gradients = views(self.gradient, layers)

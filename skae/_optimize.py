@@ -1,7 +1,7 @@
 """The one call of L-BFGS, and the decisions around it: when to restart and when to stop."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +11,7 @@ from scipy.optimize import OptimizeResult, minimize
 from threadpoolctl import ThreadpoolController
 
 from skae._batches import Noise, make_batches
-from skae._network import Layer, cast, forward, views
+from skae._network import Layer, cast, forward
 from skae._objectives import Batch, Error, Objective, Penalty, Terms
 from skae._precondition import Coordinates, Spread
 from skae._rows import Rows
@@ -124,8 +124,9 @@ class _Monitor:
         self.problem, self.budget = problem, budget
         self.terms: list[Terms] = []
         self.finished = False
-        self._validation = problem.validation and make_batches(
-            problem.validation.prepared(np.float64), Noise()
+        held_out = problem.validation
+        self._validation = (
+            make_batches(held_out.prepared(np.float64), Noise()) if held_out else None
         )
         self._validation_errors: list[float] = []
         self._best: list[Layer] | None = None
@@ -200,4 +201,4 @@ def _scipy_blas() -> ThreadpoolController:
 
 def _one_thread_for_scipy() -> AbstractContextManager[object]:
     """Keep SciPy's BLAS threads from spinning on the cores that NumPy's products need."""
-    return _scipy_blas().limit(limits=1)  # type: ignore[no-any-return]
+    return _scipy_blas().limit(limits=1)

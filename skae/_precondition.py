@@ -17,6 +17,9 @@ from skae._typing import Array
 
 _RANK = 40
 _DAMPING = 0.05
+#: Hidden weights that do not decay step as if they did. Otherwise they leap along directions
+#: that the data barely has, and lose what pretraining taught them.
+_NOMINAL_DECAY = 1e-3
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,9 @@ def _layer_maps(
         pull = penalty.sparsity_weight * steepness / (rho * (1 - rho))
         curvature = upstream * steepness
         inputs = Spread.of(outputs[index], weights) if index else spread
-        maps.insert(0, _LayerMap(inputs, curvature, penalty.alpha + shared, pull))
+        is_hidden = index < len(objective.layers) - 1
+        alpha = penalty.alpha or _NOMINAL_DECAY * is_hidden
+        maps.insert(0, _LayerMap(inputs, curvature, alpha + shared, pull))
         if tied:
             shared = penalty.alpha + curvature * float(inputs.variances.mean())
         upstream = curvature * max(float(np.sum(layer.weights**2)) / len(layer.weights), 0.01)

@@ -66,7 +66,8 @@ def pretrain(
 
 def join(autoencoders: Sequence[SparseAutoencoder]) -> tuple[list[Layer], list[Layer]]:
     """Chain the encoders and the decoders, with all scaling but the first's in their weights."""
-    encoders, decoders = [], []
+    encoders: list[Layer] = []
+    decoders: list[Layer] = []
     for index, autoencoder in enumerate(autoencoders):
         encoder, decoder = autoencoder.network_
         encoders.append(autoencoder.scaler_.fold_into(encoder) if index else encoder)

@@ -51,7 +51,8 @@ def fit_speaker_model(speakers: Sequence[Array]) -> SpeakerModel:
     speakers = [clips for clips in speakers if len(clips) > 1]
     residuals = np.vstack([np.empty((0, n_features)), *(x - x.mean(axis=0) for x in speakers)])
     if not residuals.any():
-        return SpeakerModel(*np.zeros((2, 1, n_features)), np.zeros(n_features), 0.0)
+        nothing = np.zeros((1, n_features))
+        return SpeakerModel(nothing, nothing, nothing[0], 0.0)
     residuals /= np.sqrt(len(residuals) - len(speakers))
     voices = np.array([clips.mean(axis=0) for clips in speakers])
 

@@ -64,7 +64,7 @@ class SupervisedStack(NetworkEstimator):
 
     def __sklearn_clone__(self) -> Self:
         # `clone` would unfit the pretrained stack, whose fit is its whole purpose.
-        return super().__sklearn_clone__().set_params(pretrained=self.pretrained)  # type: ignore[no-any-return]
+        return super().__sklearn_clone__().set_params(pretrained=self.pretrained)
 
     def _output(self, X: Any) -> Array:
         check_is_fitted(self)

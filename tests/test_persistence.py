@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
@@ -55,8 +56,6 @@ def test_files_of_format_1_predict_as_they_did(name):
     model = skae.load(STORED / f"format-1-{name}.skae")
     clips = [vowel(pitch, noise=0.05) for pitch in (130, 210, 330)]
     if model[0].has_speakers_:
-        import pandas as pd
-
         clips = pd.DataFrame({"recording": clips, "speaker": "new"})
     expected = json.loads((STORED / "format-1-predictions.json").read_text())[name]
     assert_array_equal(model.predict(clips), expected["labels"])

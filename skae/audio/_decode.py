@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
-import numpy as np
 import soundfile
 
 from skae._typing import Array

@@ -111,4 +111,4 @@ def _key(clip: Clip, settings: str) -> str:
         if clip.stat().st_size > _LARGE_FILE:
             with open_clip(clip):
                 pass
-        return hashlib.file_digest(file, lambda: digest).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, lambda: digest).hexdigest()  # type: ignore[call-overload]

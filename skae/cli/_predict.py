@@ -65,7 +65,8 @@ def _wholes(transformer: Any, paths: list[Path]) -> _Rows:
 
 def _windows(transformer: Any, paths: list[Path], seconds: float) -> _Rows:
     """A window of digital silence keeps its row, and gets no label."""
-    rows, features, problems = [], [], {}
+    rows, problems = [], {}
+    features: list[Array] = []
     for position, path in enumerate(paths):
         try:
             times, windows = split_windows(path, seconds)

@@ -11,6 +11,7 @@ import pandas as pd
 from skae._typing import Array
 
 ROLES = ("path", "label", "speaker", "category")
+_UNSEEN = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,8 +87,8 @@ class Corpus:
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that differs in spaces or in how its accents are composed."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    """One spelling for text that differs in spaces, unseen marks or the form of its letters."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_UNSEEN).split())
 
 
 def build_corpus(table: pd.DataFrame, source: Path) -> Corpus:
@@ -96,15 +97,19 @@ def build_corpus(table: pd.DataFrame, source: Path) -> Corpus:
     for role in ("speaker", "category"):
         if role in table:
             table[role] = _commonest_spellings([tidy(value) for value in table[role]])
-    if "speaker" in table:
-        numbers = _grouped((name.lstrip("0"), name) for name in table["speaker"] if name.isdigit())
-        for names in numbers.values():
+    for role in ("label", "speaker", "category"):
+        for names in _grouped((_stem(name), name) for name in table.get(role, ())).values():
             if len(names) > 1:
                 raise ValueError(
-                    f"{source}: are the speakers {' and '.join(map(repr, names))} one person? "
-                    "Give them one id, or ids that differ by more than leading zeros."
+                    f"{source}: are {' and '.join(map(repr, names))} the same {role}? Spell "
+                    "them alike, or so that they differ in more than zeros and punctuation."
                 )
     return Corpus(table.reset_index(drop=True), source if source.is_file() else None)
+
+
+def _stem(name: str) -> str:
+    """A name without the leading zeros that Excel drops, or a slip of the finger at its end."""
+    return name.lstrip("0") if name.isdigit() else name.rstrip(".,;:!?") or name
 
 
 def _commonest_spellings(values: list[str]) -> list[str]:

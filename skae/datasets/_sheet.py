@@ -43,7 +43,8 @@ def read_sheet(
 
     locate = _Locator(path.absolute().parent)
     paths = {number: locate(row[columns["path"]]) for number, row in rows.items()}
-    problems, first_seen = [], {}  # type: list[str], dict[Path, int]
+    problems = []
+    first_seen: dict[Path, int] = {}
     for number, row in rows.items():
         faults = [
             f"no {role}"
@@ -72,7 +73,7 @@ def read_sheet(
 
 
 def _key(header: str) -> str:
-    return re.sub(r"[\s_.#\ufeff-]", "", tidy(header).casefold())
+    return re.sub(r"[\s_.#-]", "", tidy(header).casefold())
 
 
 def _candidates(header: list[str], role: str, wanted: Wanted) -> list[int]:

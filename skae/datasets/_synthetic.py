@@ -109,8 +109,8 @@ def _syllable(manner: _Manner, seconds: float, position: float, rng: np.random.G
     time = np.linspace(0, 1, int(_RATE * seconds * rng.uniform(0.65, 0.95)))
     melody = 1.3**manner.melody * (rng.normal() + rng.normal() * (time - 0.5))
     pitch = 240 * 2 ** ((1.8 * manner.pitch + melody + 1.2 * manner.rise * position) / 12)
-    phase = 2 * np.pi * np.cumsum(pitch) / _RATE
-    harmonics = np.arange(1, int(7500 / pitch.max()) + 1)
+    phase = (2 * np.pi * (np.cumsum(pitch) / _RATE % 1)).astype(np.float32)
+    harmonics = np.arange(1, int(7500 / pitch.max()) + 1, dtype=np.float32)
     sound = np.sin(np.outer(phase, harmonics)) @ harmonics ** (-1.2 + 0.15 * manner.brightness)
     sound += 0.03 * 1.5**manner.breath * rng.standard_normal(len(time))
     for formant in _VOWELS[rng.integers(len(_VOWELS))] * 1.1 * 1.06**manner.tract:

@@ -58,7 +58,10 @@ def cross_validate(
         return None if any(piece is None for piece in pieces) else np.concatenate(pieces)[order]
 
     return Predictions(
-        *map(pooled, ("labels", "probabilities", "categories", "category_probabilities")),
+        pooled("labels"),
+        pooled("probabilities"),
+        pooled("categories"),
+        pooled("category_probabilities"),
         [message for result in results for message in result.warnings],
     )
 
@@ -140,10 +143,9 @@ def check_model(model: Any) -> None:
             "The model has a search inside another estimator, where its folds cannot be kept "
             "speaker-disjoint. Put one search around the whole model, or make it a pipeline step."
         )
-    for part in parts(model):
-        if isinstance(part, Pipeline) and category_argument(part):
-            if contains(part.steps[:-1], SpeakerScaler):
-                raise ValueError(
-                    "A SpeakerScaler before a TwoStageClassifier erases the category. Put it in "
-                    "label_estimator, or use make_speech_model(two_stage=True, scale_speakers=True)."
-                )
+    two_stage = [x for x in parts(model) if isinstance(x, Pipeline) and category_argument(x)]
+    if any(contains(pipeline.steps[:-1], SpeakerScaler) for pipeline in two_stage):
+        raise ValueError(
+            "A SpeakerScaler before a TwoStageClassifier erases the category. Put it in "
+            "label_estimator, or use make_speech_model(two_stage=True, scale_speakers=True)."
+        )

@@ -21,6 +21,7 @@ from skae.evaluation._baselines import make_baselines
 from skae.evaluation._checks import Finding
 from skae.evaluation._cross_validate import Task, category_argument, check_model, cross_validate
 from skae.evaluation._folds import Folds, make_folds, without_copies
+from skae.evaluation._inputs import Column, Inputs
 from skae.evaluation._permutation import p_value, permute, widened_null
 from skae.evaluation._result import Evaluation
 from skae.evaluation._scores import (
@@ -28,7 +29,6 @@ from skae.evaluation._scores import (
     calibration_error,
     uar,
 )
-from skae.evaluation._inputs import Column, Inputs
 
 
 def evaluate(
@@ -127,7 +127,8 @@ def evaluate(
     if not all(len(train) for train, _ in folds):
         raise ValueError("A fold has nothing to train on but copies of its test recordings.")
 
-    task = Task(inputs.model, inputs.X, labels.values, units, groups and groups.values, seed)
+    categories = groups.values if groups else None
+    task = Task(inputs.model, inputs.X, labels.values, units, categories, seed)
     found = cross_validate(task, folds, n_jobs, "Training and testing" if verbose else None)
     method = {
         "model": " ".join(repr(model).split()),

@@ -21,7 +21,7 @@ def make_folds(cv: Any, strata: Array, speakers: Array, seed: int) -> Folds:
     if n_speakers < 2:
         raise ValueError("There is only one speaker, so none is left to test on.")
     if cv is None or np.isscalar(cv):
-        n_folds = min(_DEFAULT_FOLDS, n_speakers) if cv is None else cv
+        n_folds: Any = min(_DEFAULT_FOLDS, n_speakers) if cv is None else cv
         check_number("cv, as a number of folds,", n_folds, 2, n_speakers, integer=True)
         return _stratified_folds(n_folds, strata, speakers, seed)
     if hasattr(cv, "split"):
@@ -50,7 +50,7 @@ def _stratified_folds(n_folds: int, strata: Array, speakers: Array, seed: int) -
 
 
 def _check_folds(folds: Folds, speakers: Array) -> None:
-    tested = np.concatenate([test for _, test in folds]) if folds else []
+    tested = np.concatenate([test for _, test in folds]) if folds else np.empty(0)
     if len(folds) < 2 or not np.array_equal(np.sort(tested), np.arange(len(speakers))):
         raise ValueError("cv must have two folds or more, and test every row exactly once.")
     for number, (train, test) in enumerate(folds):

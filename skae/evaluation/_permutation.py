@@ -90,7 +90,7 @@ def ridge_predictions(features: Array, labels: Array, folds: Folds) -> Array:
 def _narrowed(features: Array) -> Array:
     """About the same inner products, with no more columns than rows or `_MOST_DIMENSIONS`."""
     if features.shape[1] > len(features):
-        features = np.linalg.qr(features.T, mode="r").T
+        features = np.transpose(np.linalg.qr(features.T, mode="r"))
     if features.shape[1] > _MOST_DIMENSIONS:
         rng = np.random.default_rng(0)
         features = features @ rng.standard_normal((features.shape[1], _MOST_DIMENSIONS))

@@ -56,7 +56,9 @@ def stack(*models: Any) -> Any:
                 f"{above.n_features_in_}."
             )
 
-    options = {name: tuple(getattr(x, name) for x in autoencoders) for name in LAYER_OPTIONS}
+    options: dict[str, Any] = {
+        name: tuple(getattr(x, name) for x in autoencoders) for name in LAYER_OPTIONS
+    }
     if output is None:
         sizes = tuple(len(x.components_) for x in autoencoders)
         stacked: Any = StackedAutoencoder(sizes, **options)._assemble(autoencoders)
@@ -66,8 +68,9 @@ def stack(*models: Any) -> Any:
         layers = [*join(autoencoders)[0], output.scaler_.fold_into(output.network_[0])]
         stacked = assemble_classifier(layers, autoencoders[0].scaler_, output.classes_, **options)
         stacked.autoencoders_ = autoencoders
-        last_phase = [*output.loss_history_.values()][-1:]
-        stacked.loss_history_ = histories(autoencoders) | {"output layer": x for x in last_phase}
+        stacked.loss_history_ = histories(autoencoders)
+        for history in output.loss_history_.values():  # its last phase stands for them all
+            stacked.loss_history_["output layer"] = history
         stacked.n_iter_ = count_iterations(stacked.loss_history_)
     if hasattr(models[0], "feature_names_in_"):
         stacked.feature_names_in_ = autoencoders[0].feature_names_in_

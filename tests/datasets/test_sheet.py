@@ -41,7 +41,7 @@ def test_as_excel_saves_it(folder, encoding, separator):
         CLEAN.replace("\n", "\n,,\n\n"),
         CLEAN.replace("\n", ",,\r"),
         CLEAN.replace("path,emotion,speaker", " File Name ,LABEL,Speaker_ID"),
-        CLEAN.replace("joy,NA", "\u00a0JOY ,NA").replace("ärger", "A\u0308rger"),
+        CLEAN.replace("joy,NA", "\u00a0\uff2aOY\u200f ,NA").replace("ärger", "A\u0308rger"),
         CLEAN.replace("sub/é 1.wav", ".\\SUB\\e\u0301 1.WAV"),
         CLEAN.replace("b.wav", "path,emotion,speaker\nb.wav"),
     ],
@@ -102,7 +102,8 @@ def test_all_bad_rows_are_listed_by_their_number(folder):
         ("Ton,Mood\nb.wav,joy", r"likeliest row has \['Ton', 'Mood'\]"),
         ("path,emotion\n", "no rows"),
         ("path,emotion,label\nb.wav,joy,1", "could be the label"),
-        (CLEAN.replace("NA", "3"), "'03' and '3' one person"),
+        (CLEAN.replace("NA", "3"), "'03' and '3' the same speaker"),
+        (CLEAN.replace("joy,NA", "joy.,NA"), "the same label"),
         (CLEAN.replace("NA", '"NA'), "quotation mark"),
     ],
 )

@@ -1,0 +1,41 @@
+"""Pitch, formants and voice quality against Praat, clip by clip.
+
+It needs praat-parselmouth, which is under the GPL and no dependency of skae.
+"""
+
+import numpy as np
+import parselmouth
+from data import speech
+from parselmouth.praat import call
+from scipy.stats import spearmanr
+
+from skae.audio import AcousticFeatures, load_audio
+
+NAMES = ["pitch", "log_f1", "log_f2", "log_f3", "hnr", "log_jitter", "log_shimmer"]
+
+
+def praat(path):
+    sound = parselmouth.Sound(load_audio(path).astype(float), 16_000)
+    pitch = sound.to_pitch_ac(0.01, 63, pitch_ceiling=1050)
+    hertz = pitch.selected_array["frequency"]
+    voiced = pitch.xs()[hertz > 0]
+    formants, harmonicity = sound.to_formant_burg(0.01), sound.to_harmonicity_ac()
+    pulses, limits = call([sound, pitch], "To PointProcess (cc)"), (0, 0, 0.0001, 0.02, 1.3)
+    return [
+        np.median(hertz[hertz > 0]),
+        *(np.nanmedian([formants.get_value_at_time(n, t) for t in voiced]) for n in (1, 2, 3)),
+        np.nanmedian([harmonicity.get_value(t) for t in voiced]),
+        call(pulses, "Get jitter (local)", *limits),
+        call([sound, pulses], "Get shimmer (local)", *limits, 1.6),
+    ]
+
+
+paths = speech("emodb")[0].paths[::5] + speech("ravdess")[0].paths[::14]
+table = AcousticFeatures().set_output(transform="pandas").fit_transform(paths)
+for name, theirs in zip(NAMES, np.transpose([praat(path) for path in paths]), strict=True):
+    ours = table[f"{name}.voiced.p50"]
+    line = f"{name}: rank correlation {spearmanr(ours, theirs, nan_policy='omit').statistic:.2f}"
+    if name in NAMES[:4]:
+        hertz = 55 * 2 ** (ours / 12) if name == "pitch" else np.exp(ours)
+        line += f", median difference {np.median(np.abs(hertz / theirs - 1)):.1%}"
+    print(line)
