@@ -15,7 +15,10 @@ from skae.plotting import WeightsDisplay
 SIDE = 10
 
 # Grey, and at half size, which averages away the JPEG artefacts.
-photos = [x[:426].reshape(213, 2, 320, 2, 3).mean(axis=(1, 3, 4)) / 255 for x in load_sample_images().images]
+photos = [
+    x[:426].reshape(213, 2, 320, 2, 3).mean(axis=(1, 3, 4)) / 255
+    for x in load_sample_images().images
+]
 patches = [extract_patches_2d(x, (SIDE, SIDE), max_patches=20_000, random_state=0) for x in photos]
 X = np.concatenate(patches).reshape(-1, SIDE * SIDE)
 X -= X.mean(axis=1, keepdims=True)

@@ -26,7 +26,8 @@ def contains(model: Any, kind: type) -> bool:
 def seed_unseeded(model: Any, seed: int | None) -> Any:
     """Give `seed` to each part of `model` that takes one and has none, in place."""
     for part in parts(model):
-        if part.get_params(deep=False).get("random_state", 0) is None:
+        is_shared = hasattr(part, "n_features_in_")  # a fitted part is the user's own object
+        if not is_shared and part.get_params(deep=False).get("random_state", 0) is None:
             part.set_params(random_state=seed)
     return model
 

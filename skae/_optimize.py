@@ -2,13 +2,10 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
-from threadpoolctl import ThreadpoolController
 
 from skae._batches import Noise, make_batches
 from skae._network import Layer, cast, forward
@@ -62,7 +59,7 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
     monitor = _Monitor(problem, budget)
     layers, rng = list(problem.layers), np.random.default_rng(budget.seed)
     sample, weights = problem.rows.sample()
-    with _one_thread_for_scipy(), np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         for dtype in (np.float32, np.float64)[not _suits_float32(sample, problem) :]:
             rows = problem.rows.prepared(dtype)
             objective = Objective(layers, problem.penalties, problem.error, dtype)
@@ -97,7 +94,8 @@ def _run_round(
         evaluated.append(objective(batches))
         if len(evaluated) == 1:
             monitor.begin_round(evaluated[0], objective.layers)
-        return sum(evaluated[-1]), coordinates.gradient()
+        # With no iterations to spend, a flat slope makes SciPy stop where it is.
+        return sum(evaluated[-1]), 0 * step if monitor.finished else coordinates.gradient()
 
     def after_iteration(intermediate_result: OptimizeResult) -> None:
         monitor.record(evaluated[-1], objective.layers)
@@ -184,21 +182,3 @@ class _Monitor:
         if self._best is not None:
             history["validation"] = np.array(self._validation_errors)
         return self._best or layers, history
-
-
-@cache
-def _scipy_blas() -> ThreadpoolController:
-    controller = ThreadpoolController()
-    pools = controller.select(user_api="blas").info()
-    # SciPy's wheels keep their BLAS in scipy.libs or scipy/.dylibs. Elsewhere it is shared.
-    own = [
-        pool["filepath"]
-        for pool in pools
-        if any(part in pool["filepath"] for part in ("scipy.libs", "scipy/.dylibs"))
-    ]
-    return controller.select(filepath=own)
-
-
-def _one_thread_for_scipy() -> AbstractContextManager[object]:
-    """Keep SciPy's BLAS threads from spinning on the cores that NumPy's products need."""
-    return _scipy_blas().limit(limits=1)

@@ -14,6 +14,7 @@ from skae._objectives import SquaredError
 from skae._rows import Rows
 from skae._scaling import fit_scaler
 from skae._supervised import SupervisedStack, check_validation_pair
+from skae._threads import blas_threads
 from skae._typing import Array
 
 
@@ -177,9 +178,10 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
 
         start = self.network_ if self._resumes else None
         n_targets = len(self.target_scaler_.scale)
-        trained = self._train(
-            X, weights, self._scaled(rows), validation, SquaredError(), n_targets, start
-        )
+        with blas_threads(X.shape):
+            trained = self._train(
+                X, weights, self._scaled(rows), validation, SquaredError(), n_targets, start
+            )
         self.network_ = list(trained.layers)
         warn_if_constant(self.network_, trained.rows, "The regressor", "fine_tune_alpha")
         return self

@@ -12,6 +12,7 @@ from skae._rows import Rows
 from skae._scaling import fit_scaler
 from skae._speaker_model import fit_speaker_model
 from skae._speakers import id_texts
+from skae._threads import blas_threads
 from skae._typing import Array
 
 
@@ -73,9 +74,10 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "column of X the speaker? Give the pipeline pairs of (recording, speaker).",
                 stacklevel=2,
             )
-        self.scaler_ = fit_scaler(Rows(features, None, np.ones(len(features))), "auto")
-        scores = self.scaler_.transform(features)
-        self.model_ = fit_speaker_model([scores[rows] for rows in members.values()])
+        with blas_threads(features.shape):
+            self.scaler_ = fit_scaler(Rows(features, None, np.ones(len(features))), "auto")
+            scores = self.scaler_.transform(features)
+            self.model_ = fit_speaker_model([scores[rows] for rows in members.values()])
         self.enrolled_: dict[str, Array] = {}
         return self
 
@@ -115,9 +117,10 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         features, members = self._split(X, reset=False)
         scores = self.scaler_.transform(features)
-        for speaker, rows in members.items():
-            clips = np.vstack([scores[rows], *self.enrolled_.get(speaker, ())])
-            scores[rows] -= self.model_.offset(clips)
+        with blas_threads(features.shape):
+            for speaker, rows in members.items():
+                clips = np.vstack([scores[rows], *self.enrolled_.get(speaker, ())])
+                scores[rows] -= self.model_.offset(clips)
         return scores
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

@@ -32,7 +32,7 @@ def encode(path, signal, container, codec, rate=RATE, bit_rate=None, video=False
         picture = output.add_stream("mpeg4", rate=5, width=16, height=16) if video else None
         track = output.add_stream(codec, rate=rate, layout="mono")
         if bit_rate:
-            track.bit_rate = bit_rate
+            track.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
         output.mux([*track.encode(frame), *track.encode(None)])

@@ -96,6 +96,13 @@ def test_denoising_undoes_corruption_better(pixels, kind, level):
     assert error(level) < 0.8 * error(0)
 
 
+def test_no_iterations_means_none(pixels):
+    model = SparseAutoencoder(8, max_iter=20, warm_start=True, random_state=0)
+    before = model.fit(pixels).transform(pixels)
+    assert_allclose(model.set_params(max_iter=0).fit(pixels).transform(pixels), before, atol=1e-5)
+    assert model.n_iter_ == 0
+
+
 def test_warm_start_continues(pixels):
     model = SparseAutoencoder(8, max_iter=20, warm_start=True, random_state=0)
     first = model.fit(pixels).loss_history_["total"]

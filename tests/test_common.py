@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_checks as checks
+from threadpoolctl import threadpool_limits
 
 import skae
 from skae import _rows
@@ -67,6 +68,14 @@ def test_weights_equal_repeated_rows_in_any_order(network, wine, noise):
     rows = rng.permutation(np.repeat(np.arange(len(y)), counts))
     weighted = clone(network.set_params(noise=noise)).fit(X, y, sample_weight=counts)
     assert_array_equal(output(weighted, X), output(network.fit(X[rows], y[rows]), X))
+
+
+def test_the_number_of_threads_does_not_change_a_small_model(network):
+    X, y, weights = np.random.default_rng(0).normal(size=(300, 600)), np.arange(300) % 3, []
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            weights.append(network.fit(X, y).network_[0].weights)
+    assert_array_equal(*weights)
 
 
 def test_the_seed_decides_the_model(network, wine):

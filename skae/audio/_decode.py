@@ -24,6 +24,10 @@ _FFMPEG_OPTIONS = {
     "ogg,wav,wv",
     "protocol_whitelist": "none",
 }
+# Before version 19, PyAV refuses a file whose tags are not UTF-8, unless told otherwise.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 # A recorder that cannot seek back leaves a length about this large in the header.
 _UNKNOWN_LENGTH = 0x7F000000
@@ -71,7 +75,7 @@ def open_stream(path: Path) -> Iterator[Stream]:
         has_mp3_length = _has_mp3_length_header(file)
         file.seek(0)
         try:
-            container = av.open(file, "r", options=_FFMPEG_OPTIONS, metadata_errors="ignore")
+            container = av.open(file, "r", options=_FFMPEG_OPTIONS, **_LENIENT_TAGS)
         except (av.FFmpegError, OSError) as error:
             raise UnusableError("not audio in a known format, or cut off") from error
         with container:
@@ -110,9 +114,9 @@ def _ffmpeg_stream(container: Any, has_mp3_length: bool) -> Stream:
     if not container.streams.audio:
         raise UnusableError("the file has no sound track")
     track = container.streams.audio[0]
-    if track.codec_context is None or not track.rate:
+    if track.codec_context is None or not track.codec_context.sample_rate:
         raise UnusableError("not audio in a known format, or cut off")
-    rate = track.rate
+    rate = track.codec_context.sample_rate
     seconds = _stated_seconds(container, track, has_mp3_length)
 
     def blocks() -> Iterator[Array]:
@@ -121,9 +125,7 @@ def _ffmpeg_stream(container: Any, has_mp3_length: bool) -> Stream:
         decoded = reached = 0.0
         try:
             for packet in container.demux(track):
-                if packet.is_corrupt and packet.size:
-                    raise UnusableError(_CUT_OFF)
-                for frame in packet.decode():
+                for frame in _decoded(packet, container):
                     length = frame.samples / frame.sample_rate
                     decoded += length
                     reached = max(decoded, (frame.time or 0.0) + length)
@@ -139,11 +141,27 @@ def _ffmpeg_stream(container: Any, has_mp3_length: bool) -> Stream:
     return Stream(rate, seconds or estimate, track.codec_context.name, blocks())
 
 
+def _decoded(packet: Any, container: Any) -> list[Any]:
+    # A short last packet is normal in a wav that was written to a pipe.
+    if packet.is_corrupt and packet.size and container.format.name not in ("mp3", "wav"):
+        raise UnusableError(_CUT_OFF)
+    try:
+        return list(packet.decode())
+    except av.InvalidDataError:
+        # Taggers leave padding at the end of an mp3, which FFmpeg hands over as if it were sound.
+        if container.format.name == "mp3":
+            return []
+        raise
+
+
 def _stated_seconds(container: Any, track: Any, has_mp3_length: bool) -> float | None:
     """The sound's length if the file states it, rather than FFmpeg guessing from its size."""
     kind = container.format.name.split(",")[0]
     if track.duration and (kind in ("mov", "flac") or (kind == "mp3" and has_mp3_length)):
         return float(track.duration * track.time_base)
+    tagged = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", track.metadata.get("DURATION", ""))
+    if tagged and kind == "matroska":
+        return 3600 * int(tagged[1]) + 60 * int(tagged[2]) + float(tagged[3])
     if container.duration and kind in ("matroska", "asf") and len(container.streams) == 1:
         return float(container.duration / av.time_base)
     return None

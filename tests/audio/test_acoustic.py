@@ -1,5 +1,7 @@
 """Features of signals whose answers are known."""
 
+from pathlib import Path
+
 import librosa
 import numpy as np
 import pandas as pd
@@ -112,6 +114,15 @@ def test_long_recordings_give_the_same_in_blocks(monkeypatch):
     whole = measure(signal)
     monkeypatch.setattr(_contours, "_BLOCK", 70)
     assert_allclose(measure(signal), whole, atol=2e-3, rtol=1e-3)
+
+
+def test_names_keep_their_definitions():
+    """Stored models depend on these values. New features may be added; none may change."""
+    stored = pd.read_csv(Path(__file__).parents[1] / "stored/features.csv", index_col=0)["value"]
+    signal = np.concatenate(
+        [vowel(150, noise=0.1), 0.02 * HISS[:3000], vowel(240, (400, 2200, 2900), noise=0.2)]
+    )
+    assert_allclose(measure(signal)[stored.index], stored, rtol=0.005, atol=0.005)
 
 
 def test_percentiles_are_numpys():

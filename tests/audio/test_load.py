@@ -24,6 +24,7 @@ CODECS = {
     "flac": ("flac", "flac", 96_000),
     "wma": ("asf", "wmav2", 44_100, 128_000),
     "mp4": ("mp4", "aac", 48_000, None, True),
+    "mkv": ("matroska", "aac", 48_000, None, True),
     "avi": ("avi", "pcm_s16le", 16_000, None, True),
     "wav": ("wav", "pcm_s16le", 16_000),
     "aiff": ("aiff", "pcm_s16be", 22_050),
@@ -68,6 +69,19 @@ def test_a_cut_off_download(tmp_path, kind):
     path.write_bytes(path.read_bytes()[: int(0.6 * path.stat().st_size) | 1])
     with pytest.raises(AudioError, match=rf"x\.{kind}: .*cut off"):
         load_audio(path)
+
+
+def test_padding_after_an_mp3_is_no_damage(tmp_path):
+    path = encode(tmp_path / "x.mp3", SPEECH, *CODECS["mp3"])
+    path.write_bytes(path.read_bytes() + bytes(3000))
+    assert_is_the_speech(load_audio(path), likeness=0.95)
+
+
+def test_tags_in_another_encoding(tmp_path):
+    path = encode(tmp_path / "x.flac", SPEECH, *CODECS["flac"])
+    path.write_bytes(path.read_bytes().replace(b"=Lavf", "=Läuf".encode("cp1252")))
+    assert b"\xe4uf" in path.read_bytes()
+    assert_is_the_speech(load_audio(path))
 
 
 def test_amr(tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 import soxr
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -123,4 +123,4 @@ def test_one_recording_is_not_a_list_of_them(X):
 
 def test_workers_give_the_same(paths):
     serial = AcousticFeatures(cache=False).fit_transform(paths)
-    assert_allclose(AcousticFeatures(cache=False, n_jobs=2).fit_transform(paths), serial, atol=1e-5)
+    assert_array_equal(AcousticFeatures(cache=False, n_jobs=2).fit_transform(paths), serial)
