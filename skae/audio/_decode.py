@@ -13,6 +13,7 @@ import soundfile
 
 from skae._typing import Array
 from skae.audio._errors import UnusableError
+from skae.audio._truncation import is_cut_off_mp3, is_cut_off_ogg, stated_seconds
 
 _BLOCK_FRAMES = 1 << 17
 _LIBSNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"NIST")
@@ -70,16 +71,15 @@ def open_stream(path: Path) -> Iterator[Stream]:
             with sound:
                 yield _libsndfile_stream(sound)
             return
-        if magic == b"OggS" and not _ends_on_whole_ogg_page(file):
+        if is_cut_off_ogg(file) if magic == b"OggS" else is_cut_off_mp3(file):
             raise UnusableError(_CUT_OFF)
-        has_mp3_length = _has_mp3_length_header(file)
         file.seek(0)
         try:
             container = av.open(file, "r", options=_FFMPEG_OPTIONS, **_LENIENT_TAGS)
         except (av.FFmpegError, OSError) as error:
             raise UnusableError("not audio in a known format, or cut off") from error
         with container:
-            yield _ffmpeg_stream(container, has_mp3_length)
+            yield _ffmpeg_stream(container)
 
 
 def _try_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
@@ -110,14 +110,14 @@ def _libsndfile_stream(sound: soundfile.SoundFile) -> Stream:
     return Stream(sound.samplerate, sound.frames / sound.samplerate, sound.subtype, blocks())
 
 
-def _ffmpeg_stream(container: Any, has_mp3_length: bool) -> Stream:
+def _ffmpeg_stream(container: Any) -> Stream:
     if not container.streams.audio:
         raise UnusableError("the file has no sound track")
     track = container.streams.audio[0]
     if track.codec_context is None or not track.codec_context.sample_rate:
         raise UnusableError("not audio in a known format, or cut off")
     rate = track.codec_context.sample_rate
-    seconds = _stated_seconds(container, track, has_mp3_length)
+    seconds = stated_seconds(container, track)
 
     def blocks() -> Iterator[Array]:
         # Planar floats in the file's own layout: FFmpeg's mono downmix is 3 dB too loud.
@@ -152,32 +152,3 @@ def _decoded(packet: Any, container: Any) -> list[Any]:
         if container.format.name == "mp3":
             return []
         raise
-
-
-def _stated_seconds(container: Any, track: Any, has_mp3_length: bool) -> float | None:
-    """The sound's length if the file states it, rather than FFmpeg guessing from its size."""
-    kind = container.format.name.split(",")[0]
-    if track.duration and (kind in ("mov", "flac") or (kind == "mp3" and has_mp3_length)):
-        return float(track.duration * track.time_base)
-    tagged = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", track.metadata.get("DURATION", ""))
-    if tagged and kind == "matroska":
-        return 3600 * int(tagged[1]) + 60 * int(tagged[2]) + float(tagged[3])
-    if container.duration and kind in ("matroska", "asf") and len(container.streams) == 1:
-        return float(container.duration / av.time_base)
-    return None
-
-
-def _has_mp3_length_header(file: BinaryIO) -> bool:
-    file.seek(0)
-    head = file.read(10)
-    tag_size = sum(byte << 7 * place for place, byte in enumerate(head[:5:-1]))
-    file.seek(10 + tag_size if head.startswith(b"ID3") else 0)
-    return re.search(b"Xing|Info|VBRI", file.read(64)) is not None
-
-
-def _ends_on_whole_ogg_page(file: BinaryIO) -> bool:
-    """Ogg states no length, but each page states its own."""
-    file.seek(max(0, file.seek(0, os.SEEK_END) - (1 << 16)))
-    tail = file.read()
-    page = tail[tail.rfind(b"OggS\0") :]
-    return len(page) >= 27 and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
