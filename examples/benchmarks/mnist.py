@@ -32,7 +32,18 @@ def ufldl() -> None:
 
 
 def best() -> None:
-    model = StackedAutoencoderClassifier(**BEST, **PIXELS).fit(X, y)
+    stack = StackedAutoencoder(
+        1000,
+        activation="satlin",
+        noise=0.3,
+        sparsity_proportion=0.03,
+        alpha=3e-4,
+        max_iter=60,
+        **PIXELS,
+    ).fit(X[:15_000])
+    model = StackedAutoencoderClassifier(
+        pretrained=stack, fine_tune_iter=70, fine_tune_alpha=(1e-4, 1e-5), class_weight=None
+    ).fit(X, y)
     print(f"best settings: {model.score(X_test, y_test):.2%}")
 
 

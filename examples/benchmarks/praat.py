@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 from skae.audio import AcousticFeatures, load_audio
 
-NAMES = ["pitch", "log_f1", "log_f2", "log_f3", "hnr", "log_jitter", "log_shimmer"]
+NAMES = ["pitch", "log_f1", "log_f2", "log_f3", "hnr_0_1500", "log_jitter", "log_shimmer"]
 
 
 def praat(path):
@@ -19,7 +19,10 @@ def praat(path):
     pitch = sound.to_pitch_ac(0.01, 63, pitch_ceiling=1050)
     hertz = pitch.selected_array["frequency"]
     voiced = pitch.xs()[hertz > 0]
-    formants, harmonicity = sound.to_formant_burg(0.01), sound.to_harmonicity_ac()
+    formants = sound.to_formant_burg(0.01)
+    # With no threshold of silence, as Praat gives -200 dB for a frame below it.
+    low_band = call(sound, "Filter (pass Hann band)", 0, 1500, 500)
+    harmonicity = low_band.to_harmonicity_ac(minimum_pitch=90, silence_threshold=0)
     pulses, limits = call([sound, pitch], "To PointProcess (cc)"), (0, 0, 0.0001, 0.02, 1.3)
     return [
         np.median(hertz[hertz > 0]),

@@ -88,7 +88,7 @@ def _measure_voice(
         "pitch": 12 * np.log2(pitch / 55),
         "log_jitter": np.log(jitter + 0.002),
         "log_shimmer": np.log(shimmer + 0.01),
-        "hnr": decibels(periodicity / (1.001 - periodicity)),
+        "hnr_0_1500": decibels(periodicity / (1.001 - periodicity)),
         "cpp": _voice.cepstral_peak_prominence(log_power, pitch),
         "h1_h2": h1 - h2,
         "h2_h4": h2 - h4,

@@ -75,7 +75,7 @@ class LossDisplay(Display):
                     colour, style = _LINES[term]
                     (lines[term],) = panel.plot(values, color=colour, linestyle=style)
             low, high = panel.get_ylim()
-            panel.set_ylim(min(max(low, history["total"].min() / 1000), high / 100), high)
+            panel.set_ylim(min(max(low, history["total"].min() / 1000), high / 100), 1.5 * high)
             panel.set(xlabel="Iteration", ylabel="" if index else "Loss")
             panel.set_title(phase.capitalize(), fontsize=10)
             panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
