@@ -2,7 +2,7 @@
 
 With few clips, the estimate is the best linear predictor within the span of the training
 speakers' offsets. For a lone clip that removes just what a linear classifier would have learned
-to ignore, which is why it does no harm. With many clips, it is their mean.
+to ignore, so it does little harm. With many clips, it is their mean.
 """
 
 from collections.abc import Sequence

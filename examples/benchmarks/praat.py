@@ -22,7 +22,7 @@ def praat(path):
     formants = sound.to_formant_burg(0.01)
     # With no threshold of silence, as Praat gives -200 dB for a frame below it.
     low_band = call(sound, "Filter (pass Hann band)", 0, 1500, 500)
-    harmonicity = low_band.to_harmonicity_ac(minimum_pitch=90, silence_threshold=0)
+    harmonicity = low_band.to_harmonicity_cc(silence_threshold=0)
     pulses, limits = call([sound, pitch], "To PointProcess (cc)"), (0, 0, 0.0001, 0.02, 1.3)
     return [
         np.median(hertz[hertz > 0]),

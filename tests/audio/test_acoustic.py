@@ -55,7 +55,9 @@ def test_jitter_and_shimmer(jitter, shimmer):
 
 def test_noise_lowers_each_measure_of_harmonicity():
     clean, noisy, noisier = (measure(vowel(noise=level)) for level in (0.1, 0.316, 1))
-    assert noisy["hnr_0_1500.voiced.p50"] - noisier["hnr_0_1500.voiced.p50"] == pytest.approx(10, abs=1)
+    assert noisy["hnr_0_1500.voiced.p50"] - noisier["hnr_0_1500.voiced.p50"] == pytest.approx(
+        10, abs=1
+    )
     for name in ("hnr_0_1500", "cpp", "harmonicity_2000_4000"):
         assert (
             clean[f"{name}.voiced.p50"]
