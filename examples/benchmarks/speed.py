@@ -105,7 +105,8 @@ def torch():
         theirs = min(trace[trace[:, 1] <= target, 0].min(initial=np.inf) for trace in traces)
         ours, n_iter = time_to_reach(target, X, decoder)
         print(
-            f"{X.shape} to {target:.2f}: {ours:.2f} s ({n_iter} iterations), PyTorch {theirs:.2f} s: {theirs / ours:.1f}×"
+            f"{X.shape} to {target:.2f}: {ours:.2f} s ({n_iter} iterations), "
+            f"PyTorch {theirs:.2f} s: {theirs / ours:.1f}×"
         )
 
 
@@ -136,7 +137,8 @@ def against_reference():
         theirs, model = time.perf_counter() - start, autoencoder(decoder, 100)
         ours = seconds(lambda m=model: m.fit(X), 2)
         print(
-            f"100 iterations, {decoder} decoder: {ours:.1f} s to {reference.loss_of(model, X):.2f}, "
+            f"100 iterations, {decoder} decoder: "
+            f"{ours:.1f} s to {reference.loss_of(model, X):.2f}, "
             f"reference {theirs:.1f} s to {result.fun:.2f}: {theirs / ours:.1f}×; "
             f"to that loss: {theirs / time_to_reach(result.fun, X, decoder)[0]:.0f}×"
         )
@@ -195,7 +197,8 @@ def search():
             found.fit(corpus.paths, corpus.labels, groups=corpus.speakers)
             times.append(time.perf_counter() - start)
     print(
-        f"30 fits from an empty cache: {times[0]:.0f} s, with two jobs {times[1]:.0f} s: {times[0] / times[1]:.2f}×"
+        f"30 fits from an empty cache: {times[0]:.0f} s, "
+        f"with two jobs {times[1]:.0f} s: {times[0] / times[1]:.2f}×"
     )
 
 

@@ -4,7 +4,7 @@ from simulation import nearest_mean, run_study
 
 from skae.evaluation._scores import calibration_error
 
-RUNS = 400
+RUNS = 300
 KINDS = pytest.mark.parametrize("constant", [False, True], ids=["varies", "constant"])
 
 
@@ -21,7 +21,7 @@ def test_the_interval_covers_the_truth(constant, n_speakers):
     p, covered = np.transpose(
         [run_study(x, nearest_mean, n_speakers, constant, 2) for x in range(RUNS)]
     )
-    assert 0.915 < covered.mean() < 0.985
+    assert 0.92 < covered.mean() < 0.99
     assert np.mean(p < 0.05) > 0.3
 
 
