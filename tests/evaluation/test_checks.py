@@ -34,10 +34,11 @@ def test_a_clean_corpus(part):
 
 
 def test_shuffled_labels(part):
-    result, found = run(
-        part.paths, np.random.default_rng(0).permutation(part.labels), part.speakers
-    )
-    assert (result.verdict, list(found)) == ("chance", ["chance"])
+    """One shuffle in twenty should pass for a signal, so a single one would prove nothing."""
+    rng = np.random.default_rng(0)
+    results = [run(part.paths, rng.permutation(part.labels), part.speakers)[0] for _ in range(20)]
+    assert sum(result.verdict == "chance" for result in results) >= 17
+    assert 0.35 < np.mean([result.p_value for result in results]) < 0.65
 
 
 def test_collapse(part):
