@@ -20,12 +20,13 @@ def make_baselines(features: Any, scale_speakers: bool) -> dict[str, Any]:
             first, StandardScaler(with_mean=not sparse.issparse(features)), classifier
         )
 
-    # The best C falls as standardised columns are added: about 0.02 for a thousand.
-    strength = min(1.0, 20 / features.shape[1])
+    # The best penalty grows with the number of standardised columns: about 50 for a thousand.
+    penalty = max(1.0, features.shape[1] / 20)
+    logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
+    has_alpha = "alpha" in logistic.get_params()  # it replaces C from scikit-learn 1.10
+    logistic.set_params(**{"alpha": penalty} if has_alpha else {"C": 1 / penalty})
     return {
         "majority": DummyClassifier(),
-        "logistic regression": scaled(
-            LogisticRegression(C=strength, class_weight="balanced", max_iter=1000)
-        ),
+        "logistic regression": scaled(logistic),
         "SVM": scaled(SVC(C=10, class_weight="balanced")),
     }

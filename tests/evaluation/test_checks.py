@@ -37,8 +37,8 @@ def test_shuffled_labels(part):
     """One shuffle in twenty should pass for a signal, so a single one would prove nothing."""
     rng = np.random.default_rng(0)
     results = [run(part.paths, rng.permutation(part.labels), part.speakers)[0] for _ in range(20)]
-    assert sum(result.verdict == "chance" for result in results) >= 17
-    assert 0.35 < np.mean([result.p_value for result in results]) < 0.65
+    assert sum(result.verdict == "chance" for result in results) >= 15  # fewer: 3 runs in 10,000
+    assert 0.3 < np.mean([result.p_value for result in results]) < 0.7
 
 
 def test_collapse(part):

@@ -111,7 +111,7 @@ def test_both_stages_are_scored_through_a_pipeline_and_a_search():
 
 
 def test_speaker_scaling_is_declared_and_spares_the_category(corpus):
-    linear = make_pipeline(StandardScaler(), LogisticRegression(C=0.05))
+    linear = make_pipeline(StandardScaler(), LogisticRegression())
     plain, scaled = (
         evaluate(
             make_speech_model(classifier=linear, two_stage=True, scale_speakers=scale),
