@@ -15,7 +15,7 @@ from skae._typing import Array
 from skae.audio._errors import UnusableError
 from skae.audio._truncation import is_cut_off_mp3, is_cut_off_ogg, stated_seconds
 
-_BLOCK_FRAMES = 1 << 17
+BLOCK_FRAMES = 1 << 17
 _LIBSNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"NIST")
 
 # FFmpeg also reads playlists and scripts, which name other files and addresses. It is
@@ -102,7 +102,7 @@ def _libsndfile_stream(sound: soundfile.SoundFile) -> Stream:
 
     def blocks() -> Iterator[Array]:
         try:
-            while len(block := sound.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+            while len(block := sound.read(BLOCK_FRAMES, "float32", always_2d=True)):
                 yield block
         except soundfile.LibsndfileError as error:
             raise UnusableError(_CUT_OFF) from error
@@ -121,7 +121,7 @@ def _ffmpeg_stream(container: Any) -> Stream:
 
     def blocks() -> Iterator[Array]:
         # Planar floats in the file's own layout: FFmpeg's mono downmix is 3 dB too loud.
-        to_float = av.AudioResampler("fltp", rate=rate, frame_size=_BLOCK_FRAMES)
+        to_float = av.AudioResampler("fltp", rate=rate, frame_size=BLOCK_FRAMES)
         decoded = reached = 0.0
         try:
             for packet in container.demux(track):

@@ -12,7 +12,7 @@ import soxr
 
 from skae._parameters import check_number
 from skae._typing import Array
-from skae.audio._decode import Stream, open_stream
+from skae.audio._decode import BLOCK_FRAMES, Stream, open_stream
 from skae.audio._errors import AudioError, UnusableError
 
 RATE = 16_000
@@ -155,9 +155,8 @@ def _as_stream(signal: Signal) -> Stream:
         raise UnusableError(f"its shape, {samples.shape}, means over {_MAX_CHANNELS} channels")
     full_scale = 1.0 if samples.dtype.kind == "f" else 2.0 ** (8 * samples.itemsize - 1)
     zero = full_scale if samples.dtype.kind == "u" else 0.0
-    step = 1 << 17
     blocks = (
-        ((samples[start : start + step] - zero) / full_scale).astype(np.float32)
-        for start in range(0, len(samples), step)
+        ((samples[start : start + BLOCK_FRAMES] - zero) / full_scale).astype(np.float32)
+        for start in range(0, len(samples), BLOCK_FRAMES)
     )
     return Stream(signal.rate, len(samples) / signal.rate, samples.dtype.name, blocks)

@@ -13,7 +13,7 @@ from sklearn.neighbors import radius_neighbors_graph
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skae._composition import contains, indexable, n_rows, parts
+from skae._composition import contains, n_rows, parts
 from skae._speaker_scaler import SpeakerScaler
 from skae._speakers import id_texts, with_speakers
 from skae._typing import Array
@@ -62,7 +62,7 @@ class Inputs:
 
     @classmethod
     def of(cls, model: Any, X: Any, speakers: Array, verbose: bool) -> "Inputs":
-        X, scales = indexable(X), contains(model, SpeakerScaler)
+        scales = contains(model, SpeakerScaler)
         transformer = next((p for p in parts(model) if isinstance(p, ClipTransformer)), None)
         if transformer is None and not _holds_paths(X):
             features = np.asarray(X, dtype=object)[:, :-1] if scales else X
