@@ -19,11 +19,13 @@ class Activation(NamedTuple):
 
 
 def _logistic(z: Array) -> None:
-    # NumPy's tanh is vectorised and cannot overflow; scipy's expit is several times slower.
-    z *= 0.5
-    np.tanh(z, out=z)
-    z *= 0.5
-    z += 0.5
+    # Twice as fast as by tanh, and several times scipy's expit. Clipping changes less than
+    # rounding does, and keeps clear of overflow and of subnormal numbers, which are slow.
+    limit = 1 - np.log(np.finfo(z.dtype).eps)
+    z.clip(-limit, limit, out=z)
+    np.exp(np.negative(z, out=z), out=z)
+    z += 1
+    np.divide(1, z, out=z)
 
 
 def _chain_logistic(delta: Array, output: Array) -> None:

@@ -19,7 +19,7 @@ from skae._parameters import check_choice, check_flag, check_number
 from skae._row_span import optimize_in_row_span
 from skae._rows import Rows
 from skae._scaling import SCALINGS, fit_scaler
-from skae._threads import blas_threads
+from skae._threads import one_blas_thread
 from skae._typing import Array
 
 
@@ -156,7 +156,7 @@ class SparseAutoencoder(BaseAutoencoder):
         self._check_parameters()
         resume = self.warm_start and self.__sklearn_is_fitted__()
         rows, validation = self._training_rows(X, sample_weight, X_val, reset=not resume)
-        with blas_threads(rows.X.shape):
+        with one_blas_thread():
             return self._fit_rows(rows, validation, "SparseAutoencoder", resume=resume)
 
     @property

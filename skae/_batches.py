@@ -1,6 +1,6 @@
 """Rows to the batches that an objective reads, corrupted if the training denoises."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from skae._objectives import Batch
 from skae._parameters import check_choice, check_number
 from skae._rows import Rows
+from skae._threads import thread_map
 from skae._typing import Array
 
 #: Few rows are corrupted in several copies, so that a network cannot learn one draw by heart.
@@ -28,8 +29,11 @@ class Noise:
             raise ValueError(f"noise is the share of inputs masked, so below 1; got {level}.")
         return cls(float(level), kind)
 
-    def corrupt(self, block: Array, rng: np.random.Generator) -> Array:
-        """Return a corrupted copy, whose expectation is `block`."""
+    def corrupt(self, block: Array, seed: tuple[int, ...]) -> Array:
+        """Return rows whose expectation is `block`, which stays as it is."""
+        if not self.level:
+            return block
+        rng = np.random.default_rng(seed)
         if self.kind == "gaussian":
             return block + self.level * rng.standard_normal(block.shape, np.float32)
         corrupted = block * (rng.random(block.shape, np.float32) >= self.level)
@@ -37,28 +41,32 @@ class Noise:
         return corrupted
 
 
-@dataclass(frozen=True)
-class _Stream:
-    """Yields the same batches at every reading, as a line search needs."""
+class _OnDemand(Sequence[Batch]):
+    """Makes the same batch each time that it is asked for, as a line search needs."""
 
-    rows: Rows
-    noise: Noise
-    seed: int
-
-    def __iter__(self) -> Iterator[Batch]:
-        rows, rng = self.rows, np.random.default_rng(self.seed)
+    def __init__(self, rows: Rows, noise: Noise, seed: int) -> None:
         wanted = min(_ENOUGH_ROWS, _MOST_VALUES // rows.width) // len(rows)
-        copies = int(np.clip(wanted, 1, _MOST_COPIES)) if self.noise.level else 1
-        total = rows.weights.sum() * copies
-        for part, block in rows.blocks():
-            targets = block if rows.targets is None else rows.targets[part]
-            weights = (rows.weights[part] / total).astype(block.dtype)
-            for _ in range(copies):
-                inputs = self.noise.corrupt(block, rng) if self.noise.level else block
-                yield Batch(inputs, targets, weights)
+        copies = int(np.clip(wanted, 1, _MOST_COPIES)) if noise.level else 1
+        self._rows, self._noise, self._seed = rows, noise, seed
+        self._slices = rows.slices() * copies
+        self._total_weight = rows.weights.sum() * copies
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def __getitem__(self, number: Any) -> Any:
+        rows, part = self._rows, self._slices[number]
+        block = rows.read(part)
+        return Batch(
+            self._noise.corrupt(block, seed=(self._seed, number)),
+            block if rows.targets is None else rows.targets[part],
+            (rows.weights[part] / self._total_weight).astype(block.dtype),
+        )
 
 
-def make_batches(rows: Rows, noise: Noise, seed: int = 0) -> Iterable[Batch]:
+def make_batches(rows: Rows, noise: Noise, seed: int = 0) -> Sequence[Batch]:
     """Batches of `rows`, whose targets are the clean inputs if they have no others."""
-    stream = _Stream(rows, noise, seed)
-    return list(stream) if rows.fits_in_memory else stream
+    batches = _OnDemand(rows, noise, seed)
+    if not rows.fits_in_memory:
+        return batches
+    return list(thread_map(batches.__getitem__, range(len(batches))))

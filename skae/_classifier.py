@@ -17,7 +17,7 @@ from skae._objectives import CrossEntropy
 from skae._parameters import check_choice, check_number
 from skae._rows import Rows
 from skae._supervised import SupervisedStack, check_validation_pair
-from skae._threads import blas_threads
+from skae._threads import one_blas_thread
 from skae._typing import Array
 
 #: Smoothed labels train a shy model. Logits grow by this, times the smoothing, to make up.
@@ -212,7 +212,7 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         sharpening = 1 + _SHARPENING * self.label_smoothing
         start = _sharpen(self.network_, 1 / sharpening) if self._resumes else None
         error = CrossEntropy(float(self.label_smoothing))
-        with blas_threads(X.shape):
+        with one_blas_thread():
             trained = self._train(
                 X, weights, labelled, validation, error, len(self.classes_), start
             )

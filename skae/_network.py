@@ -36,14 +36,11 @@ class Layer:
     activation: str
 
 
-def forward(
-    layers: Sequence[Layer], inputs: Array, buffers: Sequence[Array] | None = None
-) -> list[Array]:
-    """Return `inputs` and each layer's output, written into `buffers` if there are any."""
+def forward(layers: Sequence[Layer], inputs: Array) -> list[Array]:
+    """Return `inputs` and each layer's output."""
     outputs = [inputs]
-    for index, layer in enumerate(layers):
-        out = None if buffers is None else buffers[index][: len(inputs)]
-        out = np.matmul(outputs[-1], layer.weights, out=out)
+    for layer in layers:
+        out = outputs[-1] @ layer.weights
         out += layer.bias
         ACTIVATIONS[layer.activation].apply(out)
         outputs.append(out)

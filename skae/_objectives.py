@@ -5,7 +5,7 @@
 Row weights sum to 1, and ρ̂ is a unit's weighted mean output. docs/mathematics.md has the rest.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from skae._activations import ACTIVATIONS
 from skae._network import Layer, flatten, forward, views
+from skae._threads import thread_map
 from skae._typing import Array
 
 _MEAN_MARGIN = 1e-6
@@ -43,8 +44,8 @@ class Penalty:
 
 
 class Error(Protocol):
-    def __call__(self, output: Array, batch: Batch, out: Array) -> tuple[float, float]:
-        """Return the weighted error and a factor; `out` times that is its gradient."""
+    def __call__(self, output: Array, batch: Batch, out: Array) -> float:
+        """Return the weighted error, and write its gradient to `out`, which may be `output`."""
 
     def curvature(self, output: Array) -> float:
         """The error's typical second derivative in one output."""
@@ -56,17 +57,15 @@ class SquaredError:
 
     units: Array | None = None
 
-    def __call__(self, output: Array, batch: Batch, out: Array) -> tuple[float, float]:
+    def __call__(self, output: Array, batch: Batch, out: Array) -> float:
         np.subtract(output, batch.targets, out=out)
         if self.units is not None:
             out *= self.units.astype(out.dtype)
         error = 0.5 * _weighted_sum(np.vecdot(out, out), batch.weights)
         if self.units is not None:
             out *= self.units.astype(out.dtype)
-        if batch.weights.min() == batch.weights.max():  # spares a sweep over the widest array
-            return error, float(batch.weights[0])
         out *= batch.weights[:, None]
-        return error, 1.0
+        return error
 
     def curvature(self, output: Array) -> float:
         return 1.0 if self.units is None else float(np.mean(self.units**2))
@@ -81,7 +80,7 @@ class CrossEntropy:
 
     smoothing: float = 0.0
 
-    def __call__(self, output: Array, batch: Batch, out: Array) -> tuple[float, float]:
+    def __call__(self, output: Array, batch: Batch, out: Array) -> float:
         true = np.arange(len(output)), batch.targets
         np.subtract(output, output.max(axis=1, keepdims=True), out=out)
         expected = (1 - self.smoothing) * out[true] + self.smoothing * out.mean(axis=1)
@@ -91,7 +90,7 @@ class CrossEntropy:
         out -= self.smoothing / out.shape[1]
         out[true] -= 1 - self.smoothing
         out *= batch.weights[:, None]
-        return _weighted_sum(np.log(totals) - expected, batch.weights), 1.0
+        return _weighted_sum(np.log(totals) - expected, batch.weights)
 
     def curvature(self, output: Array) -> float:
         odds = np.exp(output - output.max(axis=1, keepdims=True))
@@ -112,7 +111,7 @@ def kl_divergence(mean: Array, penalty: Penalty) -> tuple[float, Array]:
 
 
 class Objective:
-    """Evaluates the loss and gradient of `layers`, in buffers that are allocated once.
+    """Evaluates the loss and gradient of `layers`, one batch at a time on each thread.
 
     Set `parameters`, of which `layers` are views, then call it with the batches; the gradient
     is left in `gradient`. However the rows are cut into batches, the loss is the same.
@@ -127,54 +126,46 @@ class Objective:
         self.gradients = views(self.gradient, layers)
         self.penalties = penalties
         self.error = error
-        self._scratch = views(np.empty_like(self.parameters), layers)
-        self._sparse = [i for i, penalty in enumerate(penalties) if penalty.sparsity_weight]
-        self._buffers: dict[tuple[str, int], Array] = {}
 
-    def __call__(self, batches: Iterable[Batch]) -> Terms:
-        """A list of batches is taken to be in memory; any other iterable is read afresh."""
-        n_hidden = sum(len(layer.bias) for layer in self.layers[:-1])
-        keep = (
-            bool(self._sparse)
-            and isinstance(batches, list)
-            and n_hidden * sum(len(batch.inputs) for batch in batches) <= _KEPT_ACTIVATIONS
-        )
-        kept = list(self._encode(batches, keep=True)) if keep else None
-        sparsity, pushes = self._sparsity(kept or self._encode(batches))
-        decay = self._start_gradient_with_decay()
-        error = sum(self._backward(*pair, pushes) for pair in kept or self._encode(batches))
+    def __call__(self, batches: Sequence[Batch]) -> Terms:
+        """A list of batches is taken to be in memory; any other sequence makes them on demand."""
+        sparsity, pushes, kept = self._sparsity(batches)
+        decay, error = self._start_gradient_with_decay(), 0.0
+
+        def shares(number: int) -> tuple[float, Array]:
+            return self._backward(batches[number], kept.pop(number, None), pushes)
+
+        for error_share, gradient_share in thread_map(shares, range(len(batches))):
+            error += error_share
+            self.gradient += gradient_share
         return Terms(error, decay, sparsity)
 
-    def _buffer(self, role: str, index: int, n_rows: int) -> Array:
-        buffer = self._buffers.get((role, index))
-        if buffer is None or len(buffer) < n_rows:
-            shape = n_rows, len(self.layers[index].bias)
-            buffer = self._buffers[role, index] = np.empty(shape, self.parameters.dtype)
-        return buffer[:n_rows]
-
-    def _encode(
-        self, batches: Iterable[Batch], keep: bool = False
-    ) -> Iterator[tuple[Batch, list[Array]]]:
-        hidden = self.layers[:-1]
-        for number, batch in enumerate(batches):
-            role = f"codes {number if keep else 0}"
-            buffers = [self._buffer(role, i, len(batch.inputs)) for i in range(len(hidden))]
-            yield batch, forward(hidden, batch.inputs, buffers)
-
     def _sparsity(
-        self, encoded: Iterable[tuple[Batch, list[Array]]]
-    ) -> tuple[float, dict[int, Array]]:
-        """The sparsity term, and for each sparse layer its derivative in the mean outputs."""
-        means = {index: np.zeros(len(self.layers[index].bias)) for index in self._sparse}
-        for batch, outputs in encoded if means else ():
-            for index, mean in means.items():
-                mean += batch.weights @ outputs[index + 1]
+        self, batches: Sequence[Batch]
+    ) -> tuple[float, dict[int, Array], dict[int, list[Array]]]:
+        """The sparsity term, its derivative by layer, and the outputs worth keeping by batch."""
+        sparse = [index for index, penalty in enumerate(self.penalties) if penalty.sparsity_weight]
+        if not sparse:
+            return 0.0, {}, {}
+        hidden, kept = self.layers[:-1], {}
+        keep = isinstance(batches, list) and _KEPT_ACTIVATIONS >= sum(
+            len(layer.bias) for layer in hidden
+        ) * sum(len(batch.inputs) for batch in batches)
+
+        def weighted_sums(number: int) -> list[Array]:
+            batch = batches[number]
+            outputs = forward(hidden, batch.inputs)
+            if keep:
+                kept[number] = outputs
+            return [batch.weights @ outputs[index + 1] for index in sparse]
+
         total, pushes = 0.0, {}
-        for index, mean in means.items():
-            term, push = kl_divergence(mean, self.penalties[index])
+        sums = zip(*thread_map(weighted_sums, range(len(batches))), strict=True)
+        for index, parts in zip(sparse, sums, strict=True):
+            term, push = kl_divergence(np.sum(parts, 0, np.float64), self.penalties[index])
             total += term
             pushes[index] = push.astype(self.parameters.dtype)
-        return total, pushes
+        return total, pushes, kept
 
     def _start_gradient_with_decay(self) -> float:
         total = 0.0
@@ -188,27 +179,24 @@ class Objective:
             gradient.bias[:] = 0
         return total
 
-    def _backward(self, batch: Batch, outputs: list[Array], pushes: dict[int, Array]) -> float:
-        """Add one batch's share to the gradient, and return its share of the error."""
-        last, n_rows = len(self.layers) - 1, len(batch.inputs)
-        output = self._buffer("output", last, n_rows)
-        outputs = outputs + forward(self.layers[last:], outputs[-1], [output])[1:]
-        linear = self.layers[last].activation == "linear"
-        delta = output if linear else self._buffer("delta", last, n_rows)
-        error, factor = self.error(output, batch, delta)
+    def _backward(
+        self, batch: Batch, outputs: list[Array] | None, pushes: dict[int, Array]
+    ) -> tuple[float, Array]:
+        """One batch's share of the error and of the gradient, from the `outputs` known so far."""
+        outputs = outputs or [batch.inputs]
+        outputs += forward(self.layers[len(outputs) - 1 :], outputs[-1])[1:]
+        linear = self.layers[-1].activation == "linear"
+        delta = outputs[-1] if linear else np.empty_like(outputs[-1])
+        error = self.error(outputs[-1], batch, delta)
 
-        for index in reversed(range(len(self.layers))):
-            layer, gradient = self.layers[index], self.gradients[index]
+        share, ones = np.empty_like(self.gradient), np.ones(len(delta), delta.dtype)
+        for index, gradient in reversed(list(enumerate(views(share, self.layers)))):
+            layer = self.layers[index]
             if index in pushes:
                 delta += batch.weights[:, None] * pushes[index]
             ACTIVATIONS[layer.activation].chain(delta, outputs[index + 1])
-            product = np.matmul(outputs[index].T, delta, out=self._scratch[index].weights)
-            if factor != 1:
-                product *= factor
-            gradient.weights += product
-            gradient.bias += np.full(n_rows, factor, delta.dtype) @ delta
+            np.matmul(outputs[index].T, delta, out=gradient.weights)
+            np.matmul(ones, delta, out=gradient.bias)
             if index:
-                weights = np.multiply(layer.weights, factor, out=product)
-                delta = np.matmul(delta, weights.T, out=self._buffer("delta", index - 1, n_rows))
-            factor = 1.0
-        return error
+                delta = delta @ layer.weights.T
+        return error, share

@@ -1,7 +1,7 @@
 """The one call of L-BFGS, and the decisions around it: when to restart and when to stop."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -84,7 +84,7 @@ def _suits_float32(sample: Array, problem: Problem) -> bool:
 
 
 def _run_round(
-    objective: Objective, coordinates: Coordinates, batches: Iterable[Batch], monitor: "_Monitor"
+    objective: Objective, coordinates: Coordinates, batches: Sequence[Batch], monitor: "_Monitor"
 ) -> bool:
     """Run L-BFGS from the objective's parameters, and say whether it lowered the loss."""
     evaluated: list[Terms] = []
@@ -169,7 +169,7 @@ class _Monitor:
         layers, error = cast(layers, np.float64), 0.0
         for batch in self._validation:
             output = forward(layers, batch.inputs)[-1]
-            error += self.problem.error(output, batch, output)[0]
+            error += self.problem.error(output, batch, output)
         self._validation_errors.append(error)
         since_best = self.n_iter - int(np.argmin(self._validation_errors))
         if not since_best:

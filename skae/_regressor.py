@@ -14,7 +14,7 @@ from skae._objectives import SquaredError
 from skae._rows import Rows
 from skae._scaling import fit_scaler
 from skae._supervised import SupervisedStack, check_validation_pair
-from skae._threads import blas_threads
+from skae._threads import one_blas_thread
 from skae._typing import Array
 
 
@@ -178,7 +178,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
 
         start = self.network_ if self._resumes else None
         n_targets = len(self.target_scaler_.scale)
-        with blas_threads(X.shape):
+        with one_blas_thread():
             trained = self._train(
                 X, weights, self._scaled(rows), validation, SquaredError(), n_targets, start
             )

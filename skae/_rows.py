@@ -2,21 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 from scipy import sparse
 
+from skae._threads import one_blas_thread, thread_map
 from skae._typing import Array, Matrix
 
+#: A block of this many values stays in a core's cache, yet needs rows enough for fast products.
+_CACHED_VALUES, _FEWEST_ROWS, _MOST_ROWS = 1 << 19, 256, 4096
+#: No block is larger than this.
 _BLOCK_VALUES = 1 << 22
-_BLOCK_ROWS = 1 << 13
 #: Data with up to this many values is prepared once; larger data is prepared at every reading.
 _RESIDENT_VALUES = 1 << 26
 
 
 def block_slices(n_rows: int, width: int) -> list[slice]:
-    step = max(1, min(_BLOCK_ROWS, _BLOCK_VALUES // width))
-    return [slice(start, start + step) for start in range(0, n_rows, step)]
+    """Equal blocks, and an even number if there are several, so that threads finish together."""
+    most = min(max(_CACHED_VALUES // width, _FEWEST_ROWS), _MOST_ROWS, _BLOCK_VALUES // width) or 1
+    step = n_rows if n_rows <= most else ceil(n_rows / (2 * ceil(n_rows / (2 * most))))
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
 def dense(block: Matrix) -> Array:
@@ -25,13 +31,19 @@ def dense(block: Matrix) -> Array:
 
 def map_blocks(function: Callable[[Array], Array], X: Matrix, dtype: type | None = None) -> Array:
     """Apply a function of dense rows to all of `X`."""
-    result = None
-    for rows in block_slices(*X.shape):
-        part = function(dense(X[rows]))
-        if result is None:
-            result = np.empty((X.shape[0], *part.shape[1:]), dtype or part.dtype)
-        result[rows] = part
-    assert result is not None, "input validation refuses data without rows"
+    with one_blas_thread():
+        return _gather(lambda rows: function(dense(X[rows])), block_slices(*X.shape), dtype)
+
+
+def _gather(function: Callable[[slice], Array], slices: list[slice], dtype: type | None) -> Array:
+    """Stack the function's results, without ever holding them twice."""
+    first = function(slices[0])
+    result = np.empty((slices[-1].stop, *first.shape[1:]), dtype or first.dtype)
+
+    def fill(rows: slice) -> None:
+        result[rows] = function(rows) if rows.start else first
+
+    list(thread_map(fill, slices))
     return result
 
 
@@ -82,9 +94,12 @@ class Rows:
             block = step(block)
         return block
 
-    def blocks(self) -> Iterator[tuple[slice, Array]]:
-        for rows in block_slices(len(self), max(self.X.shape[1], self.width)):
-            yield rows, self.read(rows)
+    def slices(self) -> list[slice]:
+        return block_slices(len(self), max(self.X.shape[1], self.width))
+
+    def map(self, function: Callable[[Array, Array], Array]) -> Iterator[Array]:
+        """Yield a function of each block and its weights."""
+        return thread_map(lambda rows: function(self.read(rows), self.weights[rows]), self.slices())
 
     def through(self, step: Callable[[Array], Array]) -> "Rows":
         return replace(self, steps=(*self.steps, step))
@@ -95,10 +110,7 @@ class Rows:
             return self.through(lambda block: block.astype(dtype, copy=False))
         if self.index is None and not self.steps and self.X.dtype == dtype:
             return self
-        X: Array = np.empty((len(self), self.width), dtype)
-        for rows, block in self.blocks():
-            X[rows] = block
-        return Rows(X, None, self.weights, self.targets)
+        return Rows(_gather(self.read, self.slices(), dtype), None, self.weights, self.targets)
 
     def sample(self, size: int = 1000) -> tuple[Array, Array]:
         """Evenly spread rows in float64, and their weights, which sum to 1."""

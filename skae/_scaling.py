@@ -1,6 +1,7 @@
 """The scaling of columns that the estimators do for themselves."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -46,8 +47,8 @@ class Scaler:
 def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linear") -> Scaler:
     """Fit one of `SCALINGS`, for data that a decoder of this kind is to reproduce."""
     low, high = np.full(rows.width, np.inf), np.full(rows.width, -np.inf)
-    for _, block in rows.blocks():
-        low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
+    for least, most in rows.map(lambda block, _: np.array([block.min(axis=0), block.max(axis=0)])):
+        low, high = np.minimum(low, least), np.maximum(high, most)
     if scaling is None:
         if max(-low.min(), high.max()) > _LARGEST:
             raise ValueError("X has values that are too large for scaling=None; use 'auto'.")
@@ -66,10 +67,8 @@ def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linea
         return Scaler(middle, half_range)
 
     # Moments are taken within [-1, 1], where squares neither overflow nor cancel.
-    weights = rows.weights / rows.weights.sum()
-    mean, square = np.zeros((2, rows.width))
-    for part, block in rows.through(Scaler(middle, half_range).transform).blocks():
-        mean += weights[part] @ block
-        square += weights[part] @ np.square(block, out=block)
+    bounded = rows.through(Scaler(middle, half_range).transform)
+    sums = bounded.map(lambda block, weights: np.array([weights @ block, weights @ block**2]))
+    mean, square = reduce(np.add, sums) / rows.weights.sum()
     deviation = np.sqrt(np.maximum(square - mean**2, 1e-12))
     return Scaler(middle + mean * half_range, np.where(constant, unit, deviation * half_range))

@@ -12,7 +12,7 @@ from skae._rows import Rows
 from skae._scaling import fit_scaler
 from skae._speaker_model import fit_speaker_model
 from skae._speakers import id_texts
-from skae._threads import blas_threads
+from skae._threads import one_blas_thread
 from skae._typing import Array
 
 
@@ -74,7 +74,7 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "column of X the speaker? Give the pipeline pairs of (recording, speaker).",
                 stacklevel=2,
             )
-        with blas_threads(features.shape):
+        with one_blas_thread():
             self.scaler_ = fit_scaler(Rows(features, None, np.ones(len(features))), "auto")
             scores = self.scaler_.transform(features)
             self.model_ = fit_speaker_model([scores[rows] for rows in members.values()])
@@ -117,7 +117,7 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         features, members = self._split(X, reset=False)
         scores = self.scaler_.transform(features)
-        with blas_threads(features.shape):
+        with one_blas_thread():
             for speaker, rows in members.items():
                 clips = np.vstack([scores[rows], *self.enrolled_.get(speaker, ())])
                 scores[rows] -= self.model_.offset(clips)

@@ -13,7 +13,7 @@ from skae._parameters import check_number
 from skae._pretrain import count_iterations, histories, join, make_autoencoders, pretrain
 from skae._row_span import optimize_in_row_span
 from skae._rows import Rows
-from skae._threads import blas_threads
+from skae._threads import one_blas_thread
 
 
 class StackedAutoencoder(BaseAutoencoder):
@@ -145,7 +145,7 @@ class StackedAutoencoder(BaseAutoencoder):
         if not autoencoders:
             raise ValueError("hidden_layer_sizes must have at least one layer.")
         rows, validation = self._training_rows(X, sample_weight, X_val, reset=True)
-        with blas_threads(rows.X.shape):
+        with one_blas_thread():
             self._assemble(pretrain(autoencoders, rows, validation))
             if self.fine_tune_iter:
                 self._fine_tune(rows, validation, noise_seed)

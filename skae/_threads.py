@@ -1,29 +1,74 @@
-"""How many threads the BLAS libraries may use."""
+"""Work is shared among threads by blocks of rows, and never inside a matrix product.
 
+That spreads the elementwise work too, keeps a block in one core's cache, and makes rounding the
+same for any number of threads.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it can be found)
 from threadpoolctl import ThreadpoolController
 
-_SMALL = 1 << 21
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: Each thread holds a block and a gradient, and all take turns at the interpreter.
+_MOST_THREADS = 16
 
 
-def blas_threads(shape: tuple[int, ...] = (0, 0)) -> AbstractContextManager[object]:
-    """The right limits for work on data of this shape.
+class _Workers:
+    """The threads that stand in for BLAS's own, for as long as anyone holds those to one.
 
-    Small data gets one thread. It gains little from more, and rounding then does not depend on
-    their number, so a seed gives one model whatever `n_jobs` is. For large data only SciPy's own
-    pool is held to one thread, or it would spin on the cores that NumPy's products need.
+    That limit is the whole process's, so fits that overlap share it, and these threads too.
     """
-    every_pool, scipys_pool = _pools()
-    return (every_pool if shape[0] * shape[1] <= _SMALL else scipys_pool).limit(limits=1)
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._limits: list[Any] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._limits.append(_limit_blas())
+            if len(self._limits) == 1:
+                allowed = self._limits[0].get_original_num_threads()["blas"] or 1
+                self.count = min(allowed, _MOST_THREADS)
+                # Under OpenMP, each thread has a limit of its own.
+                self.pool = ThreadPoolExecutor(self.count, "skae", initializer=_limit_blas)
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            if len(self._limits) == 1:
+                self.pool.shutdown()
+            self._limits.pop().restore_original_limits()
+
+
+_WORKERS = _Workers()
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
+    """Hold BLAS to one thread. Calls of `thread_map` within also keep their threads."""
+    return _WORKERS
+
+
+def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """As `map`, on as many threads as the user or joblib had allowed BLAS. It must not nest."""
+    with _WORKERS:
+        if _WORKERS.count == 1 or len(items) == 1:
+            yield from map(function, items)
+        else:
+            yield from _WORKERS.pool.map(np.errstate(**np.geterr())(function), items)
+
+
+def _limit_blas() -> Any:
+    return _blas().limit(limits=1)
 
 
 @cache
-def _pools() -> tuple[ThreadpoolController, ThreadpoolController]:
-    pools = ThreadpoolController().select(user_api="blas")
-    # SciPy's wheels keep their BLAS in these folders. Elsewhere it shares NumPy's.
-    files = [pool["filepath"] for pool in pools.info()]
-    own = [file for file in files if "scipy.libs" in file or "scipy/.dylibs" in file]
-    return pools, pools.select(filepath=own)
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

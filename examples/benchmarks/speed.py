@@ -125,7 +125,7 @@ def products():
         objective = Objective(
             layers, [Penalty(ALPHA, BETA, RHO), Penalty(ALPHA)], SquaredError(), np.float32
         )
-        ratios = [seconds(lambda o=objective: o(batches)) / seconds(bare) for _ in range(15)]
+        ratios = [seconds(lambda o=objective: o(batches), 9) / seconds(bare, 9) for _ in range(9)]
         print(f"loss and gradient, {decoder} decoder: {np.median(ratios):.2f}× its products")
 
 

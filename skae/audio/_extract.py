@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from skae._progress import track
-from skae._threads import blas_threads
+from skae._threads import one_blas_thread
 from skae._typing import Array
 from skae.audio._cache import FeatureCache
 from skae.audio._decode import open_file
@@ -91,7 +91,7 @@ def _measure_clip(
     if cache and key and (row := cache.get(key)) is not None:
         return row
     try:
-        with blas_threads():
+        with one_blas_thread():
             row = measure(read(clip)).astype(np.float32)
         # A file that was overwritten meanwhile must not be cached under its old content.
         if cache and key and _key(clip, settings) == key:
