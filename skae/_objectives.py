@@ -148,9 +148,11 @@ class Objective:
         if not sparse:
             return 0.0, {}, {}
         hidden, kept = self.layers[:-1], {}
-        keep = isinstance(batches, list) and _KEPT_ACTIVATIONS >= sum(
-            len(layer.bias) for layer in hidden
-        ) * sum(len(batch.inputs) for batch in batches)
+        n_units = sum(len(layer.bias) for layer in hidden)
+        keep = (
+            isinstance(batches, list)
+            and n_units * sum(len(batch.inputs) for batch in batches) <= _KEPT_ACTIVATIONS
+        )
 
         def weighted_sums(number: int) -> list[Array]:
             batch = batches[number]
@@ -162,7 +164,7 @@ class Objective:
         total, pushes = 0.0, {}
         sums = zip(*thread_map(weighted_sums, range(len(batches))), strict=True)
         for index, parts in zip(sparse, sums, strict=True):
-            term, push = kl_divergence(np.sum(parts, 0, np.float64), self.penalties[index])
+            term, push = kl_divergence(np.array(parts, float).sum(axis=0), self.penalties[index])
             total += term
             pushes[index] = push.astype(self.parameters.dtype)
         return total, pushes, kept

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -17,9 +18,10 @@ from skae._typing import Array
 History = dict[str, Array]
 
 #: Iterations between restarts, at which curvature is estimated and corruption drawn afresh.
-_FIRST_ROUND, _ROUND = 8, 20
+#: The last length repeats.
+_ROUNDS, _NOISY_ROUNDS = (8, 20, 40), (8, 20)
 #: SciPy's own work grows with this, and after preconditioning more gains little.
-_MEMORY = 5
+_MEMORY = 4
 #: Iterations over which progress is compared with `tol`.
 WINDOW = 10
 #: Iterations without a better validation error that end the training.
@@ -59,6 +61,8 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
     monitor = _Monitor(problem, budget)
     layers, rng = list(problem.layers), np.random.default_rng(budget.seed)
     sample, weights = problem.rows.sample()
+    *first, last = _NOISY_ROUNDS if problem.noise.level else _ROUNDS
+    lengths = chain(first, repeat(last))
     with np.errstate(over="ignore", invalid="ignore"):
         for dtype in (np.float32, np.float64)[not _suits_float32(sample, problem) :]:
             rows = problem.rows.prepared(dtype)
@@ -69,7 +73,7 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
             while moved and not monitor.finished:
                 coordinates = Coordinates(objective, *probe, spread, problem.tied)
                 batches = make_batches(rows, problem.noise, int(rng.integers(1 << 32)))
-                moved = _run_round(objective, coordinates, batches, monitor)
+                moved = _run_round(objective, coordinates, batches, monitor, next(lengths))
                 del batches
             layers = cast(objective.layers, np.float64)
             if monitor.finished or (budget.tol >= 1e-6 and monitor.n_iter):
@@ -84,7 +88,11 @@ def _suits_float32(sample: Array, problem: Problem) -> bool:
 
 
 def _run_round(
-    objective: Objective, coordinates: Coordinates, batches: Sequence[Batch], monitor: "_Monitor"
+    objective: Objective,
+    coordinates: Coordinates,
+    batches: Sequence[Batch],
+    monitor: "_Monitor",
+    length: int,
 ) -> bool:
     """Run L-BFGS from the objective's parameters, and say whether it lowered the loss."""
     evaluated: list[Terms] = []
@@ -102,7 +110,6 @@ def _run_round(
         if monitor.finished:
             raise StopIteration
 
-    length = _ROUND if monitor.terms else _FIRST_ROUND
     result = minimize(
         loss_and_gradient,
         np.zeros(coordinates.size),

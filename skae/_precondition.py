@@ -1,7 +1,7 @@
 """A change of variables under which the loss is about equally curved in all directions.
 
-A layer's Hessian is near ``g · C + alpha``, with C the covariance of its inputs and g the
-curvature in one pre-activation. L-BFGS steps in variables whitened by that, with each bias
+A layer's Hessian is near ``C ⊗ G + alpha``, with C the covariance of its inputs and G the
+curvature in its pre-activations. L-BFGS steps in variables whitened by that, with each bias
 moving to offset its weights' effect on the mean. The loss and its minima stay as they were.
 """
 
@@ -16,7 +16,10 @@ from skae._objectives import Objective
 from skae._typing import Array
 
 _RANK = 40
-_DAMPING = 0.05
+#: Up to this many units, the curvature between them counts too, and not only that in each.
+_COUPLED_UNITS = 256
+#: These shares of the mean variance and of the mean curvature are added in every direction.
+_INPUT_DAMPING, _UNIT_DAMPING = 0.05, 0.1
 #: Hidden weights that do not decay step as if they did. Otherwise they leap along directions
 #: that the data barely has, and lose what pretraining taught them.
 _NOMINAL_DECAY = 1e-3
@@ -47,19 +50,33 @@ class Spread:
 
 
 class _LayerMap:
-    """One layer's whitening, a symmetric map from a step in its variables to its weights."""
+    """One layer's whitening: a linear map from a step in its variables to its weights.
 
-    def __init__(self, spread: Spread, curvature: float, alpha: float, pull: float) -> None:
-        dtype = spread.mean.dtype
-        floor = alpha + _DAMPING * curvature * float(spread.variances.mean()) + 1e-12
-        self.mean, self.axes = spread.mean, spread.axes
-        self.rest = (curvature * spread.rest + floor) ** -0.5
-        gains = (curvature * spread.variances + floor) ** -0.5 - self.rest
-        self.scaled_axes = (spread.axes * gains).astype(dtype)
-        self.bias_gain = (curvature + pull + 1e-12) ** -0.5
+    `curvature` is a matrix, or only its diagonal. `pull` is what sparsity adds in the biases.
+    """
 
-    def whiten(self, matrix: Array) -> None:
-        correction = self.scaled_axes @ (self.axes.T @ matrix)
+    def __init__(self, inputs: Spread, curvature: Array, alpha: float, pull: Array) -> None:
+        coupled = curvature.ndim == 2
+        values, self.rotation = np.linalg.eigh(curvature) if coupled else (curvature, None)
+        values = _damped(values.clip(0))
+        floor = alpha + _INPUT_DAMPING * inputs.variances.mean() * values + 1e-12
+        self.mean, self.axes = inputs.mean, inputs.axes
+        self.rest = (inputs.rest * values + floor) ** -0.5
+        self.gains = (np.outer(inputs.variances, values) + floor) ** -0.5 - self.rest
+        self.bias_gain = (_damped(_diagonal(curvature)) + pull + 1e-12) ** -0.5
+
+    def push(self, step: Array) -> None:
+        self._scale(step)
+        if self.rotation is not None:
+            step[:] = step @ self.rotation.T
+
+    def pull_back(self, gradient: Array) -> None:
+        if self.rotation is not None:
+            gradient[:] = gradient @ self.rotation
+        self._scale(gradient)
+
+    def _scale(self, matrix: Array) -> None:
+        correction = self.axes @ (self.gains * (self.axes.T @ matrix))
         matrix *= self.rest
         matrix += correction
 
@@ -90,7 +107,7 @@ class Coordinates:
             if self._tied and index:
                 layer.weights[:] = objective.layers[0].weights.T
             else:
-                map_.whiten(layer.weights)
+                map_.push(layer.weights)
             layer.bias *= map_.bias_gain
             layer.bias -= map_.mean @ layer.weights
         objective.parameters += self._origin
@@ -103,7 +120,7 @@ class Coordinates:
         if self._tied:
             gradients[0].weights += gradients[1].weights.T
         for gradient, map_ in zip(gradients, self._maps[: 1 if self._tied else None], strict=False):
-            map_.whiten(gradient.weights)
+            map_.pull_back(gradient.weights)
         return self._objective.gradient[self._select].astype(np.float64)
 
 
@@ -112,19 +129,42 @@ def _layer_maps(
 ) -> Sequence[_LayerMap]:
     outputs = forward(objective.layers, sample)
     maps: list[_LayerMap] = []
-    upstream, shared = objective.error.curvature(outputs[-1]), 0.0
+    upstream = np.full(outputs[-1].shape[1], objective.error.curvature(outputs[-1]), sample.dtype)
+    shared = 0.0
     for index in reversed(range(len(objective.layers))):
         layer, penalty = objective.layers[index], objective.penalties[index]
         slopes = slope(layer.activation, outputs[index + 1])
-        steepness = max(float(np.mean(weights @ slopes**2)), 1e-4)
+        steepness = (weights @ slopes**2).clip(1e-4)
+        if upstream.ndim == 2:
+            curvature = upstream * ((slopes.T * weights) @ slopes)
+            np.fill_diagonal(curvature, upstream.diagonal() * steepness)
+        else:
+            curvature = upstream * steepness
         rho = penalty.sparsity_proportion
-        pull = penalty.sparsity_weight * steepness / (rho * (1 - rho))
-        curvature = upstream * steepness
+        pull = float(penalty.sparsity_weight / (rho * (1 - rho))) * steepness
         inputs = Spread.of(outputs[index], weights) if index else spread
         is_hidden = index < len(objective.layers) - 1
         alpha = penalty.alpha or _NOMINAL_DECAY * is_hidden
-        maps.insert(0, _LayerMap(inputs, curvature, alpha + shared, pull))
+        maps.insert(0, _LayerMap(inputs, curvature, float(alpha + shared), pull))
         if tied:
-            shared = penalty.alpha + curvature * float(inputs.variances.mean())
-        upstream = curvature * max(float(np.sum(layer.weights**2)) / len(layer.weights), 0.01)
+            shared = penalty.alpha + _diagonal(curvature).mean() * inputs.variances.mean()
+        if index:
+            upstream = _through(layer.weights, curvature)
     return maps
+
+
+def _through(weights: Array, curvature: Array) -> Array:
+    """The curvature in a layer's inputs, given that in its pre-activations."""
+    left = weights @ curvature if curvature.ndim == 2 else weights * curvature
+    floor = 0.01 * _diagonal(curvature).mean()  # for weights that start at zero
+    if len(weights) > _COUPLED_UNITS:
+        return np.vecdot(left, weights) + floor
+    return left @ weights.T + floor * np.eye(len(weights), dtype=weights.dtype)
+
+
+def _diagonal(curvature: Array) -> Array:
+    return curvature.diagonal() if curvature.ndim == 2 else curvature
+
+
+def _damped(values: Array) -> Array:
+    return values + _UNIT_DAMPING * values.mean()
