@@ -57,10 +57,9 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         The most iterations of pretraining for a layer. 0 leaves it out.
     pretrained : SparseAutoencoder or StackedAutoencoder, optional
         A fitted model, perhaps of many unlabelled rows, whose copy replaces pretraining and all
-        parameters above but the noise of fine-tuning. It survives `clone`.
-        Its first layer then decays towards its own
-        weights in fine-tuning, as deeper hidden layers always do.
-    fine_tune_iter : int, default=100
+        parameters above but the noise of fine-tuning. It survives `clone`. Its first layer then
+        decays towards its own weights in fine-tuning, as deeper hidden layers always do.
+    fine_tune_iter : int, default=50
         The most iterations of fine-tuning. 0 leaves it out.
     fine_tune_alpha : "auto", float or sequence, default="auto"
         Weight decay once labels are used: one value, or one for each hidden layer and one for
@@ -136,7 +135,7 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         tied_weights: bool | Sequence[bool] = False,
         max_iter: int | Sequence[int] = 25,
         pretrained: Any = None,
-        fine_tune_iter: int = 100,
+        fine_tune_iter: int = 50,
         fine_tune_alpha: float | Sequence[float] | str = "auto",
         fine_tune_sparsity: bool = True,
         label_smoothing: float = 0.1,
