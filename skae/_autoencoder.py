@@ -14,8 +14,8 @@ from skae._initialize import initial_autoencoder
 from skae._inputs import draw_seeds
 from skae._network import Layer
 from skae._objectives import Penalty
-from skae._optimize import Budget, Problem
 from skae._parameters import check_choice, check_flag, check_number
+from skae._problem import Budget, Problem
 from skae._row_span import optimize_in_row_span
 from skae._rows import Rows
 from skae._scaling import SCALINGS, fit_scaler

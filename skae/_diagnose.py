@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skae._network import Layer, forward
-from skae._optimize import History
+from skae._problem import History
 from skae._rows import Rows
 
 _LAST_STEPS = 3

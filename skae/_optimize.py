@@ -1,55 +1,24 @@
-"""The one call of L-BFGS, and the decisions around it: when to restart and when to stop."""
+"""The one call of L-BFGS, in rounds that each get fresh coordinates."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import chain, repeat
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from skae._batches import Noise, make_batches
-from skae._network import Layer, cast, forward
-from skae._objectives import Batch, Error, Objective, Penalty, Terms
+from skae._batches import make_batches
+from skae._monitor import Monitor
+from skae._network import Layer, cast
+from skae._objectives import Batch, Objective, Terms
 from skae._precondition import Coordinates, Spread
-from skae._rows import Rows
+from skae._problem import Budget, History, Problem
 from skae._typing import Array
-
-History = dict[str, Array]
 
 #: Iterations between restarts, at which curvature is estimated and corruption drawn afresh.
 #: The last length repeats.
 _ROUNDS, _NOISY_ROUNDS = (8, 20, 40), (8, 20)
 #: SciPy's own work grows with this, and after preconditioning more gains little.
 _MEMORY = 4
-#: Iterations over which progress is compared with `tol`.
-WINDOW = 10
-#: Iterations without a better validation error that end the training.
-PATIENCE = 25
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A network to train, and what on."""
-
-    layers: Sequence[Layer]
-    penalties: Sequence[Penalty]
-    error: Error
-    rows: Rows
-    validation: Rows | None = None
-    noise: Noise = field(default_factory=Noise)
-    tied: bool = False
-
-
-@dataclass(frozen=True)
-class Budget:
-    """How long to train, and under which name to report it."""
-
-    name: str
-    max_iter: int
-    tol: float
-    seed: int
-    verbose: bool = False
 
 
 def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
@@ -58,7 +27,7 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
     Work starts in float32 if the data's magnitude allows, and goes on in float64 if float32
     runs out of digits before `tol` is met.
     """
-    monitor = _Monitor(problem, budget)
+    monitor = Monitor(problem, budget)
     layers, rng = list(problem.layers), np.random.default_rng(budget.seed)
     sample, weights = problem.rows.sample()
     *first, last = _NOISY_ROUNDS if problem.noise.level else _ROUNDS
@@ -91,7 +60,7 @@ def _run_round(
     objective: Objective,
     coordinates: Coordinates,
     batches: Sequence[Batch],
-    monitor: "_Monitor",
+    monitor: Monitor,
     length: int,
 ) -> bool:
     """Run L-BFGS from the objective's parameters, and say whether it lowered the loss."""
@@ -120,72 +89,3 @@ def _run_round(
     )
     coordinates.move_to(result.x)
     return bool(result.nit) and sum(monitor.terms[-1]) < sum(evaluated[0])
-
-
-class _Monitor:
-    """Keeps the history and the best validated layers, reports progress, and calls a halt."""
-
-    def __init__(self, problem: Problem, budget: Budget) -> None:
-        self.problem, self.budget = problem, budget
-        self.terms: list[Terms] = []
-        self.finished = False
-        held_out = problem.validation
-        self._validation = (
-            make_batches(held_out.prepared(np.float64), Noise()) if held_out else None
-        )
-        self._validation_errors: list[float] = []
-        self._best: list[Layer] | None = None
-        self._comparable_since = 0
-        self._started = time.perf_counter()
-
-    @property
-    def n_iter(self) -> int:
-        return len(self.terms) - 1
-
-    def begin_round(self, terms: Terms, layers: Sequence[Layer]) -> None:
-        if not self.terms:
-            self.record(terms, layers)
-        if self.problem.noise.level:  # losses under different corruption cannot be compared
-            self._comparable_since = len(self.terms)
-
-    def record(self, terms: Terms, layers: Sequence[Layer]) -> None:
-        loss = sum(terms)
-        if not np.isfinite(loss):  # L-BFGS-B would call this a success
-            raise ValueError(
-                f"The loss of {self.budget.name} is not finite: the data or the penalties are "
-                "too large. Use scaling='auto', or smaller values."
-            )
-        self.terms.append(terms)
-        settled = (
-            self.n_iter - WINDOW >= self._comparable_since
-            and sum(self.terms[-1 - WINDOW]) - loss <= self.budget.tol * loss
-        )
-        overfitting = self._validate(layers)
-        self.finished = settled or overfitting or self.n_iter >= self.budget.max_iter
-        if self.budget.verbose and (self.finished or self.n_iter % WINDOW == 0):
-            print(
-                f"{self.budget.name}: iteration {self.n_iter}/{self.budget.max_iter}, "
-                f"loss {loss:.5g} (error {terms.error:.4g}, decay {terms.weight_decay:.4g}, "
-                f"sparsity {terms.sparsity:.4g}), {time.perf_counter() - self._started:.1f} s",
-                flush=True,
-            )
-
-    def _validate(self, layers: Sequence[Layer]) -> bool:
-        if self._validation is None:
-            return False
-        layers, error = cast(layers, np.float64), 0.0
-        for batch in self._validation:
-            output = forward(layers, batch.inputs)[-1]
-            error += self.problem.error(output, batch, output)
-        self._validation_errors.append(error)
-        since_best = self.n_iter - int(np.argmin(self._validation_errors))
-        if not since_best:
-            self._best = layers
-        return since_best >= PATIENCE
-
-    def conclude(self, layers: list[Layer]) -> tuple[list[Layer], History]:
-        columns = np.array(self.terms).T
-        history = {"total": columns.sum(axis=0), **dict(zip(Terms._fields, columns, strict=True))}
-        if self._best is not None:
-            history["validation"] = np.array(self._validation_errors)
-        return self._best or layers, history

@@ -9,8 +9,8 @@ import numpy as np
 from skae._autoencoder import SparseAutoencoder
 from skae._inputs import draw_seeds
 from skae._network import Layer
-from skae._optimize import History
 from skae._parameters import check_number, per_layer
+from skae._problem import History
 from skae._rows import Rows
 
 #: Parameters of a stack that take one value, or one for each layer.

@@ -10,7 +10,8 @@ import numpy as np
 
 from skae._network import Layer
 from skae._objectives import SquaredError
-from skae._optimize import Budget, History, Problem, optimize
+from skae._optimize import optimize
+from skae._problem import Budget, History, Problem
 from skae._rows import Rows
 
 _WIDE = 1.5

@@ -8,9 +8,9 @@ from skae._base import BaseAutoencoder
 from skae._diagnose import warn_if_constant, warn_if_unfinished
 from skae._inputs import draw_seeds
 from skae._objectives import Penalty
-from skae._optimize import Budget, Problem
 from skae._parameters import check_number
 from skae._pretrain import count_iterations, histories, join, make_autoencoders, pretrain
+from skae._problem import Budget, Problem
 from skae._row_span import optimize_in_row_span
 from skae._rows import Rows
 from skae._threads import one_blas_thread

@@ -17,9 +17,10 @@ from skae._initialize import initial_output
 from skae._inputs import check_X, draw_seeds
 from skae._network import Layer, forward
 from skae._objectives import Error, Penalty
-from skae._optimize import Budget, Problem, optimize
+from skae._optimize import optimize
 from skae._parameters import check_choice, check_flag, check_number
 from skae._pretrain import count_iterations, histories, join, make_autoencoders, pretrain
+from skae._problem import Budget, Problem
 from skae._row_span import optimize_in_row_span
 from skae._rows import Rows, map_blocks
 from skae._scaling import SCALINGS, fit_scaler
