@@ -17,6 +17,7 @@ from skae.cli._train import build_model, classifier_input, fit_model
 from skae.datasets import Corpus, make_speech_corpus
 from skae.datasets._corpus import tidy
 from skae.evaluation import Evaluation, Finding, evaluate
+from skae.evaluation._inputs import MeasuredClips
 
 _OUTPUTS = ("report.html", "results.json", "predictions.csv")
 
@@ -70,7 +71,7 @@ def _evaluate(job: Job, material: Material) -> Evaluation:
     corpus = material.corpus
     result = evaluate(
         build_model(job, material),
-        corpus.paths,
+        MeasuredClips(corpus.paths, material.features),
         corpus.labels,
         speakers=corpus.speakers,
         categories=corpus.categories,

@@ -1,5 +1,6 @@
 """What `evaluate` was given, checked and brought into one form."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -49,6 +50,14 @@ class Column:
         return self.kinds[self.index]
 
 
+class MeasuredClips(list[Clip]):
+    """Recordings that bring along what the model's transformer gives for them."""
+
+    def __init__(self, clips: Iterable[Clip], features: Array) -> None:
+        super().__init__(clips)
+        self.features = features
+
+
 @dataclass(frozen=True)
 class Inputs:
     """A model and its `X`, with the features computed once if they come first in the model."""
@@ -77,7 +86,7 @@ class Inputs:
         transformer = clone(transformer or AcousticFeatures())
         clips, own_speakers = parse_clips(X, transformer.sample_rate)
         transformer.set_params(verbose=verbose).set_output(transform="default")
-        features = transformer.fit_transform(clips)
+        features = X.features if isinstance(X, MeasuredClips) else transformer.fit_transform(clips)
         if isinstance(model, Pipeline) and isinstance(model[0], ClipTransformer):
             # It learns nothing from the clips, so running it outside the folds leaks nothing.
             model = model[1:]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from html.parser import HTMLParser
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 import skae
-from skae.audio import load_audio
+from skae.audio import _acoustic, load_audio
 from skae.cli import main
 
 MARKUP, FORMULA = "<img src=x onerror=document.title='run'>", "=1+1"
@@ -66,6 +67,16 @@ def test_evaluate_writes_results_that_agree(evaluated):
     assert results["p_value"] < 0.05
     assert len(results["skipped"]) == 1
     assert f"'{FORMULA}" in set(table.label)
+
+
+def test_evaluate_measures_a_clip_once_without_a_cache(sheet, evaluated, tmp_path, empty_cache):
+    options = ["--skip-bad", "--folds", 2, "--jobs", 1, "--no-cache"]
+    with mock.patch.object(_acoustic, "_measure", wraps=_acoustic._measure) as measure:
+        run("evaluate", sheet, "--out", tmp_path, *options)
+    table = pd.read_csv(tmp_path / "predictions.csv")
+    assert measure.call_count == len(table)
+    assert table.equals(pd.read_csv(evaluated / "predictions.csv"))
+    assert not empty_cache.exists()
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
