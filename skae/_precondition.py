@@ -56,8 +56,9 @@ class _LayerMap:
     """
 
     def __init__(self, inputs: Spread, curvature: Array, alpha: float, pull: Array) -> None:
-        coupled = curvature.ndim == 2
-        values, self.rotation = np.linalg.eigh(curvature) if coupled else (curvature, None)
+        values, self.rotation = curvature, None
+        if curvature.ndim == 2:
+            values, self.rotation = np.linalg.eigh(curvature)
         values = _damped(values.clip(0))
         floor = alpha + _INPUT_DAMPING * inputs.variances.mean() * values + 1e-12
         self.mean, self.axes = inputs.mean, inputs.axes

@@ -7,9 +7,9 @@ same for any number of threads.
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it can be found)
@@ -21,52 +21,42 @@ Result = TypeVar("Result")
 #: Each thread holds a block and a gradient, and all take turns at the interpreter.
 _MOST_THREADS = 16
 
-
-class _Workers:
-    """The threads that stand in for BLAS's own, for as long as anyone holds those to one.
-
-    That limit is the whole process's, so fits that overlap share it, and these threads too.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._limits: list[Any] = []
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._limits.append(_limit_blas())
-            if len(self._limits) == 1:
-                allowed = self._limits[0].get_original_num_threads()["blas"] or 1
-                self.count = min(allowed, _MOST_THREADS)
-                # Under OpenMP, each thread has a limit of its own.
-                self.pool = ThreadPoolExecutor(self.count, "skae", initializer=_limit_blas)
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            if len(self._limits) == 1:
-                self.pool.shutdown()
-            self._limits.pop().restore_original_limits()
+_lock = threading.Lock()
+_this_thread = threading.local()
 
 
-_WORKERS = _Workers()
-
-
-def one_blas_thread() -> AbstractContextManager[None]:
-    """Hold BLAS to one thread. Calls of `thread_map` within also keep their threads."""
-    return _WORKERS
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, and let `thread_map` have as many as BLAS was allowed."""
+    with ExitStack() as stack:
+        # The limit may be the whole process's. Whoever finds it at 1 leaves it alone, or they
+        # might put that 1 back for good after the thread that set it has finished.
+        with _lock:
+            if (allowed := _blas_threads()) > 1:
+                stack.enter_context(_blas().limit(limits=1))
+        if allowed > _blas_threads():  # not if another thread has claimed the limit
+            pool = ThreadPoolExecutor(min(allowed, _MOST_THREADS), "skae", _prepare_worker)
+            _this_thread.pool = stack.enter_context(pool)
+            stack.callback(setattr, _this_thread, "pool", None)
+        yield
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """As `map`, on as many threads as the user or joblib had allowed BLAS. It must not nest."""
-    with _WORKERS:
-        if _WORKERS.count == 1 or len(items) == 1:
+    """As `map`, on the threads of `one_blas_thread`."""
+    with one_blas_thread():
+        pool = getattr(_this_thread, "pool", None)
+        if pool is None or len(items) == 1:
             yield from map(function, items)
         else:
-            yield from _WORKERS.pool.map(np.errstate(**np.geterr())(function), items)
+            yield from pool.map(np.errstate(**np.geterr())(function), items)
 
 
-def _limit_blas() -> Any:
-    return _blas().limit(limits=1)
+def _prepare_worker() -> None:
+    _blas().limit(limits=1)  # with MKL or OpenMP, each thread has a limit of its own
+
+
+def _blas_threads() -> int:
+    return max((library.num_threads or 1 for library in _blas().lib_controllers), default=1)
 
 
 @cache

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 
-from skae import SparseAutoencoder, _rows
+from skae import SparseAutoencoder, _precondition, _rows
 from skae._batches import Noise
 
 
@@ -45,6 +45,13 @@ def test_streaming_trains_on_the_exact_loss(pixels, monkeypatch):
     monkeypatch.setattr(_rows, "_RESIDENT_VALUES", 100)
     model = SparseAutoencoder(8, scaling=None, max_iter=30, random_state=0).fit(pixels)
     assert model.loss_history_["total"][-1] == pytest.approx(reference.loss_of(model, pixels), 1e-5)
+
+
+def test_a_wide_layer_converges_without_the_curvature_between_units(pixels, monkeypatch):
+    model = SparseAutoencoder(8, scaling=None, max_iter=100, random_state=0)
+    coupled = reference.loss_of(model.fit(pixels), pixels)
+    monkeypatch.setattr(_precondition, "_COUPLED_UNITS", 4)
+    assert reference.loss_of(model.fit(pixels), pixels) == pytest.approx(coupled, rel=0.01)
 
 
 @pytest.mark.parametrize("activation", ["logistic", "satlin"])

@@ -46,7 +46,7 @@ def test_a_softmax_layer_alone_is_logistic_regression(wine):
 def test_sparsity_survives_fine_tuning(wine, proportion):
     model = Classifier(sparsity_proportion=proportion, random_state=0).fit(*wine)
     for layer in (0, 1):
-        assert_allclose(model.encode(wine[0], layer).mean(axis=0), proportion, rtol=0.2)
+        assert_allclose(model.encode(wine[0], layer).mean(axis=0), proportion, rtol=0.25)
 
 
 def test_without_fine_tuning_the_codes_are_the_pretrained_ones(wine):

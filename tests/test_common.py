@@ -70,12 +70,15 @@ def test_weights_equal_repeated_rows_in_any_order(network, wine, noise):
     assert_array_equal(output(weighted, X), output(network.fit(X[rows], y[rows]), X))
 
 
-def test_the_number_of_threads_does_not_change_a_small_model(network):
-    X, y, weights = np.random.default_rng(0).normal(size=(300, 600)), np.arange(300) % 3, []
-    for n_threads in (1, 2):
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("shape", [(300, 600), (2500, 600)], ids=["one block", "four blocks"])
+def test_the_number_of_threads_does_not_change_the_model(network, shape):
+    X, y, outputs = np.random.default_rng(0).normal(size=shape), np.arange(shape[0]) % 3, []
+    network.set_params(noise=0.2 * (len(y) > 300), max_iter=10)
+    for n_threads in (1, 3):
         with threadpool_limits(n_threads):
-            weights.append(network.fit(X, y).network_[0].weights)
-    assert_array_equal(*weights)
+            outputs.append(output(network.fit(X, y), X))
+    assert_array_equal(*outputs)
 
 
 def test_the_seed_decides_the_model(network, wine):

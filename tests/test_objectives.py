@@ -6,7 +6,9 @@ import reference
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
+from skae._activations import ACTIVATIONS
 from skae._network import Layer, flatten, forward
 from skae._objectives import Batch, CrossEntropy, Objective, Penalty, SquaredError
 from skae._precondition import Coordinates, Spread
@@ -107,3 +109,13 @@ def test_gradient_in_preconditioned_and_tied_coordinates(case, tied):
     loss(np.zeros(coordinates.size))
     assert_allclose(coordinates.gradient(), expected, rtol=1e-4, atol=1e-5)
     assert coordinates.size == objective.parameters.size - tied * model[0][1].weights.size
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_logistic_is_exact_to_rounding_and_never_subnormal(dtype):
+    inputs = np.concatenate([np.linspace(-120, 120, 9601), [-np.inf, -1e30, 1e30, np.inf]])
+    outputs = inputs.astype(dtype)
+    with np.errstate(all="raise"):
+        ACTIVATIONS["logistic"].apply(outputs)
+    assert_allclose(outputs, expit(inputs), rtol=0, atol=2 * np.finfo(dtype).eps)
+    assert outputs.min() ** 4 > np.finfo(dtype).tiny

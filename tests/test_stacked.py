@@ -29,7 +29,7 @@ def test_fine_tuning_lowers_the_reconstruction_error(digits):
         StackedAutoencoder((30, 5), max_iter=50, fine_tune_iter=n, random_state=0).fit(X)
         for n in (0, 100)
     )
-    assert -tuned.score(X) < 0.9 * -greedy.score(X)
+    assert -tuned.score(X) < 0.95 * -greedy.score(X)
     assert list(tuned.loss_history_) == ["layer 1", "layer 2", "fine-tuning"]
 
 

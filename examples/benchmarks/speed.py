@@ -145,28 +145,39 @@ def against_reference():
 
 
 def mlp():
-    """100 hidden units for both, trained in steps until 97.5% of the test set is right."""
+    """100 hidden units for all. Times are medians over three seeds, and leave out the scoring."""
     X, y, X_test, y_test = mnist()
-    models = {
-        "skae": StackedAutoencoderClassifier(
-            100,
-            activation="satlin",
-            scaling=None,
-            max_iter=0,
-            fine_tune_iter=10,
-            fine_tune_alpha=1e-4,
-            fine_tune_sparsity=False,
-        ),
-        "MLPClassifier, Adam": MLPClassifier(max_iter=1),
-        "MLPClassifier, L-BFGS": MLPClassifier(solver="lbfgs", max_iter=50),
-    }
-    for name, model in models.items():
-        model.set_params(warm_start=True, random_state=0)
-        total, score = 0, 0
-        while score < 0.975 and total < 45:
-            total += seconds(lambda m=model: m.fit(X, y), 1)
-            score = model.score(X_test, y_test)
-        print(f"{name}: {score:.1%} after {total:.1f} s")
+
+    def from_scratch(make, lengths):
+        """The time of one whole fit, the shortest that is good enough."""
+        for length in lengths:
+            model = make(length)
+            spent = seconds(lambda m=model: m.fit(X, y), 1)
+            if model.score(X_test, y_test) >= 0.975:
+                return spent
+        return np.inf
+
+    def ours(seed):
+        options = {"scaling": None, "max_iter": 0, "random_state": seed}
+        return from_scratch(
+            lambda n: StackedAutoencoderClassifier(100, fine_tune_iter=n, **options),
+            range(10, 50, 2),
+        )
+
+    def adam(seed):
+        model, spent = MLPClassifier(random_state=np.random.RandomState(seed)), 0
+        for _ in range(50):
+            spent += seconds(lambda: model.partial_fit(X, y, classes=range(10)), 1)
+            if model.score(X_test, y_test) >= 0.975:
+                return spent
+        return np.inf
+
+    times = np.array([(ours(seed), adam(seed)) for seed in range(3)])
+    a, b = np.median(times, axis=0)
+    print(f"to 97.5%: {a:.1f} s, MLPClassifier's Adam {b:.1f} s: {b / a:.2f}×")
+    lbfgs = MLPClassifier(solver="lbfgs", max_iter=100, random_state=0)
+    spent = seconds(lambda: lbfgs.fit(X, y), 1)
+    print(f"its L-BFGS has {lbfgs.score(X_test, y_test):.1%} after {spent:.0f} s")
 
 
 def features():
