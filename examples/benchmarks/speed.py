@@ -23,6 +23,7 @@ from skae import SparseAutoencoder, StackedAutoencoderClassifier, make_speech_mo
 from skae._batches import Noise, make_batches
 from skae._objectives import Objective, Penalty, SquaredError
 from skae._rows import Rows
+from skae._threads import one_blas_thread
 from skae.audio import AcousticFeatures
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
@@ -120,12 +121,16 @@ def products():
         for a, b, out in ((X, W, H), (H, V, Y), (H.T, Y, dV), (Y, V.T, H), (X.T, H, dW)):
             np.matmul(a, b, out=out)
 
+    def ours(objective):
+        with one_blas_thread():  # as in a fit, which starts its threads once
+            return seconds(lambda: objective(batches), 9)
+
     for decoder in ("linear", "logistic"):
         layers = autoencoder(decoder, 3).fit(X).network_
         objective = Objective(
             layers, [Penalty(ALPHA, BETA, RHO), Penalty(ALPHA)], SquaredError(), np.float32
         )
-        ratios = [seconds(lambda o=objective: o(batches), 9) / seconds(bare, 9) for _ in range(9)]
+        ratios = [ours(objective) / seconds(bare, 9) for _ in range(21)]
         print(f"loss and gradient, {decoder} decoder: {np.median(ratios):.2f}× its products")
 
 
