@@ -5,8 +5,9 @@ same for any number of threads.
 """
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -35,7 +36,8 @@ def one_blas_thread() -> Iterator[None]:
             if (allowed := _blas_threads()) > 1:
                 stack.enter_context(_blas().limit(limits=1))
         if allowed > _blas_threads():  # not if another thread has claimed the limit
-            pool = ThreadPoolExecutor(min(allowed, _MOST_THREADS), "skae", _prepare_worker)
+            _this_thread.n_workers = min(allowed, _MOST_THREADS)
+            pool = ThreadPoolExecutor(_this_thread.n_workers, "skae", _prepare_worker)
             _this_thread.pool = stack.enter_context(pool)
             stack.callback(setattr, _this_thread, "pool", None)
         yield
@@ -47,8 +49,16 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
         pool = getattr(_this_thread, "pool", None)
         if pool is None or len(items) == 1:
             yield from map(function, items)
-        else:
-            yield from pool.map(np.errstate(**np.geterr())(function), items)
+            return
+        # Unlike the pool's own map, this runs only a little ahead, so results cannot pile up.
+        work = np.errstate(**np.geterr())(function)
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * _this_thread.n_workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _prepare_worker() -> None:

@@ -1,5 +1,7 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -61,3 +63,11 @@ def test_holders_that_overlap_leave_the_limit_as_it_was():
 def test_maps_may_nest():
     sums = thread_map(lambda n: sum(thread_map(abs, range(n))), range(2, 6))
     assert list(sums) == [1, 3, 6, 10]
+
+
+def test_work_runs_only_a_little_ahead_of_a_slow_reader():
+    started = []
+    with closing(thread_map(started.append, range(100))) as results:
+        next(results)
+        time.sleep(0.05)
+    assert len(started) <= 5
