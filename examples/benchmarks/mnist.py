@@ -1,7 +1,7 @@
 """Accuracy on MNIST's test set.
 
 python examples/benchmarks/mnist.py ufldl       the UFLDL tutorial's recipe
-python examples/benchmarks/mnist.py best        settings chosen on the last 10,000 training rows
+python examples/benchmarks/mnist.py denoising   settings chosen on the last 10,000 training rows
 python examples/benchmarks/mnist.py few-labels  what pretraining on unlabelled rows adds
 """
 
@@ -31,7 +31,7 @@ def ufldl() -> None:
         print(f"{name} fine-tuning: {model.score(X_test, y_test):.2%}", flush=True)
 
 
-def best() -> None:
+def denoising() -> None:
     stack = StackedAutoencoder(
         1000,
         activation="satlin",
@@ -44,7 +44,7 @@ def best() -> None:
     model = StackedAutoencoderClassifier(
         pretrained=stack, fine_tune_iter=70, fine_tune_alpha=(1e-4, 1e-5), class_weight=None
     ).fit(X, y)
-    print(f"best settings: {model.score(X_test, y_test):.2%}")
+    print(f"1,000 denoising units: {model.score(X_test, y_test):.2%}")
 
 
 def few_labels() -> None:
@@ -67,4 +67,4 @@ def _draw(n_labels: int, rng: np.random.Generator) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    {"ufldl": ufldl, "best": best, "few-labels": few_labels}[sys.argv[1]]()
+    {"ufldl": ufldl, "denoising": denoising, "few-labels": few_labels}[sys.argv[1]]()
