@@ -189,7 +189,10 @@ def test_no_speakers_no_quiet_split(corpus, tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
 def test_ctrl_c(corpus, tmp_path, empty_cache):
     command = [sys.executable, "-m", "skae", "evaluate", corpus.sheet, "--out", tmp_path / "out"]
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True)
+    signal.signal(signal.SIGINT, previous)
     while process.poll() is None and not list(empty_cache.glob("*.skae-row")):
         time.sleep(0.05)
     os.killpg(process.pid, signal.SIGINT)
