@@ -31,10 +31,10 @@ def dense(block: Matrix) -> Array:
 
 def map_blocks(function: Callable[[Array], Array], X: Matrix, dtype: type | None = None) -> Array:
     """Apply a function of dense rows to all of `X`."""
-    with one_blas_thread():
-        return _gather(lambda rows: function(dense(X[rows])), block_slices(*X.shape), dtype)
+    return _gather(lambda rows: function(dense(X[rows])), block_slices(*X.shape), dtype)
 
 
+@one_blas_thread()  # for the first block too, which is worked on ahead of the others
 def _gather(function: Callable[[slice], Array], slices: list[slice], dtype: type | None) -> Array:
     """Stack the function's results, without ever holding them twice."""
     first = function(slices[0])

@@ -153,21 +153,15 @@ def mlp():
     """100 hidden units for all. Times are medians over three seeds, and leave out the scoring."""
     X, y, X_test, y_test = mnist()
 
-    def from_scratch(make, lengths):
+    def ours(seed):
         """The time of one whole fit, the shortest that is good enough."""
-        for length in lengths:
-            model = make(length)
-            spent = seconds(lambda m=model: m.fit(X, y), 1)
+        model = StackedAutoencoderClassifier(100, scaling=None, max_iter=0, random_state=seed)
+        for n_iter in range(10, 50, 2):
+            model.set_params(fine_tune_iter=n_iter)
+            spent = seconds(lambda: model.fit(X, y), 1)
             if model.score(X_test, y_test) >= 0.975:
                 return spent
         return np.inf
-
-    def ours(seed):
-        options = {"scaling": None, "max_iter": 0, "random_state": seed}
-        return from_scratch(
-            lambda n: StackedAutoencoderClassifier(100, fine_tune_iter=n, **options),
-            range(10, 50, 2),
-        )
 
     def adam(seed):
         model, spent = MLPClassifier(random_state=np.random.RandomState(seed)), 0
