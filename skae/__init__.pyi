@@ -16,6 +16,7 @@ from .persistence import save as save
 from .speech import DenoisedFeatures as DenoisedFeatures
 from .speech import SpeakerScaler as SpeakerScaler
 from .speech import TwoStageClassifier as TwoStageClassifier
+from .speech import fit_with_unlabelled as fit_with_unlabelled
 from .speech import make_speech_model as make_speech_model
 
 __version__: str

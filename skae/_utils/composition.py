@@ -95,6 +95,15 @@ def take_rows(X: Any, rows: Array) -> Any:
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
 
 
+def join_rows(first: Any, second: Any) -> Any:
+    """Two lists or two data frames, one after the other."""
+    if hasattr(first, "iloc"):
+        import pandas as pd
+
+        return pd.concat([first, second])
+    return [*first, *second]
+
+
 def class_probabilities(model: Any, X: Any, classes: Array) -> Array:
     """A column for each of `classes`. A model without probabilities counts as certain."""
     if not hasattr(model, "predict_proba"):

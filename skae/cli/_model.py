@@ -75,18 +75,12 @@ def fit_model(job: Job, everything: Corpus) -> Pipeline:
         folds = skae.evaluation.speaker_folds(y, corpus.speakers, random_state=job.seed)
         model["classifier"].set_params(cv=folds, n_jobs=job.jobs)
 
-    # Step by step, since the first and the last learn from the unlabelled rows too.
-    described = model["features"].fit_transform(_with_ids(job, everything))
-    rows, others = (take_rows(described, np.flatnonzero(x)) for x in (is_labelled, ~is_labelled))
-    for _, step in model.steps[1:-1]:
-        rows = step.fit_transform(rows, y)
-        others = step.transform(others) if len(others) else others
-    extra: dict[str, Any] = {"X_unlabelled": others} if len(others) else {}
-    if has_two_stages(job, corpus):
-        extra["categories"] = corpus.categories
+    X = _with_ids(job, everything)
+    rows, others = (take_rows(X, np.flatnonzero(x)) for x in (is_labelled, ~is_labelled))
+    extra = {"categories": corpus.categories} if has_two_stages(job, corpus) else {}
     with warnings.catch_warnings():  # in a search, a few held-out speakers may lack a label
         warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
-        last = model["classifier"].fit(rows, y, **extra)
+        last = skae.fit_with_unlabelled(model, rows, y, others, **extra)["classifier"]
 
     if job.grid:
         chosen = {name.split("__")[-1]: value for name, value in last.best_params_.items()}

@@ -5,11 +5,13 @@ from skae.speech._label import label_recordings
 from skae.speech._model import make_speech_model
 from skae.speech._speaker_scaler import SpeakerScaler
 from skae.speech._two_stage import TwoStageClassifier
+from skae.speech._unlabelled import fit_with_unlabelled
 
 __all__ = [
     "DenoisedFeatures",
     "SpeakerScaler",
     "TwoStageClassifier",
+    "fit_with_unlabelled",
     "label_recordings",
     "make_speech_model",
 ]

@@ -11,15 +11,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from skae._utils.composition import (
     class_probabilities,
     contains,
     indexable,
-    is_search,
     n_rows,
-    parts,
     seed_unseeded,
     steps_of,
     take_rows,
@@ -32,6 +30,7 @@ from skae._utils.stored import stored
 from skae._utils.typing import Array
 from skae.autoencoders import StackedAutoencoderClassifier
 from skae.speech._speaker_scaler import SpeakerScaler
+from skae.speech._unlabelled import fit_with_unlabelled, takes_unlabelled
 
 
 @stored(
@@ -150,7 +149,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
                 "a speaker, and so the category. Put it in label_estimator alone."
             )
         stages = [_or_default(self.category_estimator), _or_default(self.label_estimator)]
-        if X_unlabelled is not None and not any(map(_takes_unlabelled, stages)):
+        if X_unlabelled is not None and not any(map(takes_unlabelled, stages)):
             raise ValueError("X_unlabelled was given, but the fit of neither stage takes it.")
         X, y = validate_data(self, indexable(X), y, skip_check_array=True)
         labels = check_array(
@@ -313,22 +312,10 @@ def _or_default(estimator: BaseEstimator | None) -> BaseEstimator:
     return StackedAutoencoderClassifier() if estimator is None else estimator
 
 
-def _takes_unlabelled(stage: BaseEstimator) -> bool:
-    """A search could not give each of its folds the rows as that fold transforms them."""
-    is_plain = not any(map(is_search, parts(stage)))
-    return is_plain and has_fit_parameter(steps_of(stage)[-1], "X_unlabelled")
-
-
 def _fit(
     stage: BaseEstimator, X: Iterable, y: Array, unlabelled: Iterable, seed: int
 ) -> BaseEstimator:
     if len(np.unique(y)) == 1:
         return DummyClassifier().fit(X, y)
     model = seed_unseeded(clone(stage), seed)
-    if not (n_rows(unlabelled) and _takes_unlabelled(model)):
-        return model.fit(X, y)
-    *transformers, last = steps_of(model)
-    for step in transformers:  # a pipeline would hand the unlabelled rows on untransformed
-        X, unlabelled = step.fit_transform(X, y), step.transform(unlabelled)
-    last.fit(X, y, X_unlabelled=unlabelled)
-    return model
+    return fit_with_unlabelled(model, X, y, unlabelled if takes_unlabelled(model) else [])
