@@ -28,9 +28,9 @@ class AcousticFeatures(ClipTransformer):
 
     These are the default features. They need no download, are quick to measure, and have names
     that a phonetician knows. Each recording is mixed down, resampled to 16 kHz, brought to one
-    level, and rid of its silences and pauses. Its contours are then summarised in some 1,560
-    numbers. Pitch is sought from 63 to 1,050 Hz, and formants in both an adult's and a child's
-    range.
+    level, and rid of its silences and pauses. Its contours are then summarised in some 1,690
+    numbers, which also tell what comes together, such as being loud and falling in pitch. Pitch is
+    sought from 63 to 1,050 Hz, and formants in both an adult's and a child's range.
 
     Parameters
     ----------

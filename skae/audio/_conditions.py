@@ -152,6 +152,6 @@ def _silences(signal: Array) -> Array:
     background = np.full(len(_BANDS) - 1, np.nan)
     if quietest:
         power = power_spectrum(framed[np.concatenate(quietest)], _WINDOW).mean(axis=0)
-        edges = np.searchsorted(frequencies(power[None]), _BANDS)
+        edges = np.searchsorted(frequencies(_WINDOW), _BANDS)
         background = decibels(np.array([power[low:high].sum() for low, high in pairwise(edges)]))
     return np.concatenate([np.log(margins + 0.1), background])

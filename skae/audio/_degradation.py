@@ -1,5 +1,6 @@
 """A clip as it might have been recorded in another room, in noise, or with another device."""
 
+import math
 import zlib
 from dataclasses import dataclass
 
@@ -11,6 +12,10 @@ from skae.audio._io.load import RATE
 
 #: Equalisers and the colours of noises and rooms are drawn at these frequencies.
 _KNOTS = np.array([0, 125, 250, 500, 1000, 2000, 4000, 8000])
+#: Filters are given at the edges of so many bands.
+_N_BANDS = 256
+_HERTZ = np.linspace(0, RATE / 2, _N_BANDS + 1)
+_LONGEST_ECHO = round(1.2 * RATE)
 #: Long recordings are degraded in pieces, each in a place of its own.
 _PIECE = 30 * RATE
 #: The chance of a room, of noise, of an equaliser, of little bass, of a narrow band, and of
@@ -43,7 +48,7 @@ class Degradation:
     Examples
     --------
     >>> import numpy as np
-    >>> from skae.audio import Degradation
+        >>> from skae.audio import Degradation
     >>> tone = np.sin(np.arange(16_000, dtype=np.float32) / 5)
     >>> np.array_equal(Degradation(0)(tone), Degradation(0)(tone))
     True
@@ -60,83 +65,97 @@ class Degradation:
         clip = zlib.crc32(signal.data), self.seed
         turns = np.random.default_rng(clip).random(len(_STEPS)) + self.number * _STEPS
         rng = np.random.default_rng((*clip, self.number + 1))
-        pieces = np.array_split(signal, -(-len(signal) // _PIECE))
+        pieces = np.array_split(signal / (np.abs(signal).max() or 1), -(-len(signal) // _PIECE))
         return np.concatenate([_record(x, turns % 1 < _CHANCES, rng) for x in pieces])
 
 
 def _record(speech: Array, chosen: Array, rng: np.random.Generator) -> Array:
+    """Every filter is a product of spectra, so the sound is transformed only once each way."""
     in_room, in_noise, uneven, thin, narrow, twice = chosen
-    speech = np.tile((speech - speech.mean()) / (speech.std() or 1), 1 + twice)
-    margins = rng.integers(RATE // 2, size=2) * (in_room or in_noise)
-    sound = np.pad(speech, margins)
+    speech = np.tile(speech - speech.mean(), 1 + twice)
+    before, after = rng.integers(RATE // 2, size=2) * (in_room or in_noise)
+    length = before + len(speech) + after
+    size = _fast_size(length + (_LONGEST_ECHO - after if in_room else 0) + _N_BANDS)
+    sound = np.zeros(size, np.float32)
+    sound[before : before + len(speech)] = speech
+    spectrum = fft.rfft(sound)
     if in_room:
-        sound = _convolve(sound, _room(rng))
-        sound *= np.sqrt(len(speech) / max(sound @ sound, 1e-9))
+        spectrum *= _room(size, rng)
+    spectrum = _with_energy(spectrum, len(speech))
     if in_noise:
-        sound += _noise(speech, len(sound), rng) * 10 ** (-rng.uniform(5, 28) / 20)
+        energy = length * 10 ** (-rng.uniform(5, 28) / 10)
+        spectrum += _with_energy(_noise(speech, length, size, rng), energy)
 
-    hertz = fft.rfftfreq(512, 1 / RATE)
-    gain = _colour(hertz, rng, rng.uniform(2, 7) * (uneven or not chosen.any()))
+    gain = _colour(rng, rng.uniform(2, 7) * (uneven or not chosen.any()))
     if thin:
-        gain *= (1 + (rng.uniform(100, 400) / hertz.clip(1)) ** rng.choice([4, 8])) ** -0.5
+        gain *= (1 + (rng.uniform(100, 400) / _HERTZ.clip(1)) ** rng.choice([4, 8])) ** -0.5
     if narrow:
         top = rng.uniform(3200, 4000) if rng.random() < 0.8 else rng.uniform(4000, 7000)
-        gain *= (1 + (hertz / top) ** rng.choice([16, 100])) ** -0.5
-    sound = _convolve(np.pad(sound, (0, 256)), _taps(gain))
-    return sound[256:]
+        gain *= (1 + (_HERTZ / top) ** rng.choice([16, 100])) ** -0.5
+    return fft.irfft(_filtered(spectrum, gain.clip(1e-6)))[:length]
 
 
-def _room(rng: np.random.Generator) -> Array:
+def _room(size: int, rng: np.random.Generator) -> Array:
     """The direct sound, then reflections that grow denser and die away, the highest first."""
     seconds = np.exp(rng.uniform(np.log(0.2), np.log(1.6)))
-    time = np.arange(round(0.75 * seconds * RATE), dtype=np.float32) / RATE
-    arrives = rng.random(len(time)) < (time / rng.uniform(0.02, 0.08)) ** 2
-    white = rng.standard_normal(len(time), np.float32) * arrives
-    hertz = fft.rfftfreq(128, 1 / RATE)
-    colour, bass = _colour(hertz, rng, 3), 1 / (1 + (hertz / rng.uniform(800, 4000)) ** 2)
-    tail = sum(
-        _convolve(white, _taps(colour * band)) * np.exp(-6.9 * time / np.float32(decay))
+    time = np.arange(round(_LONGEST_ECHO * seconds / 1.6), dtype=np.float32) / RATE
+    arrives = rng.random(len(time), np.float32) < (time / rng.uniform(0.02, 0.08)) ** 2
+    white = _white(len(time), rng) * arrives
+    colour, bass = _colour(rng, 3), 1 / (1 + (_HERTZ / rng.uniform(800, 4000)) ** 2)
+    low, high = (
+        _filtered(fft.rfft(white * np.exp(time * np.float32(-6.9 / decay)), size), colour * band)
         for band, decay in ((bass, seconds), (1 - bass, seconds * rng.uniform(0.4, 1)))
     )
-    gain = np.float32(10 ** (rng.uniform(-7, 11) / 20) / np.linalg.norm(tail))
-    response: Array = np.asarray(tail) * gain
-    response[0] += 1
-    return response
+    return 1 + _with_energy(low + high, 10 ** (rng.uniform(-7, 11) / 10))
 
 
-def _noise(speech: Array, length: int, rng: np.random.Generator) -> Array:
-    """Of variance 1: a hiss or a rumble, a hum, or another voice; steady, swelling or in bursts."""
-    time = np.arange(length, dtype=np.float32)
-    kind = rng.choice(["hiss", "hum", "voice"], p=[0.65, 0.1, 0.25])
-    source: Array = rng.standard_normal(length, np.float32)
+def _noise(speech: Array, length: int, size: int, rng: np.random.Generator) -> Array:
+    """A hiss or a rumble, a hum, or another voice; steady, swelling or in bursts."""
+    kind, source = rng.choice(["hiss", "hum", "voice"], p=[0.65, 0.1, 0.25]), _white(length, rng)
     if kind == "hum":
-        source = 0.1 * source + time * np.float32(rng.uniform(50, 500) / RATE) % 1 - 0.5
+        cycles = np.arange(length, dtype=np.float32) * (rng.uniform(50, 500) / RATE)
+        source = 0.35 * source + cycles - np.rint(cycles)
     elif kind == "voice":  # the clip itself, backwards and at another pitch
-        at = (rng.integers(len(speech)) - time * rng.uniform(0.8, 2.5)) % len(speech)
-        source = np.interp(at, np.arange(len(speech)), speech).astype(np.float32) + 0.03 * source
-
-    hertz = fft.rfftfreq(256, 1 / RATE)
-    tilt = rng.uniform(-1, 0.1) if kind == "hiss" else rng.uniform(-0.2, 0.5)
-    source = _convolve(source, _taps(_colour(hertz, rng, 5) * hertz.clip(100) ** tilt))
+        at = rng.integers(len(speech)) - np.arange(length) * rng.uniform(0.8, 2.5)
+        source = speech.take(at.astype(int), mode="wrap") + 0.1 * speech.std() * source
     if rng.random() < 0.5:
-        step = RATE / np.exp(rng.uniform(np.log(2), np.log(30)))
-        levels = np.exp(rng.uniform(0.3, 2) * rng.standard_normal(int(length / step) + 2))
-        source *= np.interp(time / step, np.arange(len(levels)), levels)
-    return source / source.std()
+        step = round(RATE / np.exp(rng.uniform(np.log(2), np.log(30))))
+        levels = np.exp(rng.uniform(0.3, 2) * rng.standard_normal(length // step + 2))
+        source *= _stretched(levels, step)[:length]
+    tilt = rng.uniform(-1, 0.1) if kind == "hiss" else rng.uniform(-0.2, 0.5)
+    return _filtered(fft.rfft(source, size), _colour(rng, 5) * _HERTZ.clip(100) ** tilt)
 
 
-def _colour(hertz: Array, rng: np.random.Generator, deviation: float) -> Array:
+def _white(length: int, rng: np.random.Generator) -> Array:
+    """Uniform, which is quick to draw. Filters make it Gaussian."""
+    return rng.random(length, np.float32) - 0.5
+
+
+def _colour(rng: np.random.Generator, deviation: float) -> Array:
     """A smooth frequency response, whose deviation is given in dB."""
-    return 10 ** (np.interp(hertz, _KNOTS, rng.normal(0, deviation, len(_KNOTS))) / 20)
+    return 10 ** (np.interp(_HERTZ, _KNOTS, rng.normal(0, deviation, len(_KNOTS))) / 20)
 
 
-def _taps(gain: Array) -> Array:
-    """A filter with this response, which delays by half of its length."""
-    taps = fft.fftshift(fft.irfft(gain))
-    return (taps * np.hanning(len(taps) + 1)[:-1]).astype(np.float32)
+def _filtered(spectrum: Array, gain: Array) -> Array:
+    """In place, by a gain that is given at `_HERTZ`."""
+    spectrum *= _stretched(gain, len(spectrum) // _N_BANDS)
+    return spectrum
 
 
-def _convolve(signal: Array, taps: Array) -> Array:
-    """As long as `signal`."""
-    size = fft.next_fast_len(len(signal) + len(taps), real=True)
-    return fft.irfft(fft.rfft(signal, size) * fft.rfft(taps, size), size)[: len(signal)]
+def _stretched(values: Array, factor: int) -> Array:
+    """Interpolated, so that each step takes `factor` steps."""
+    values, ramp = values.astype(np.float32), np.arange(factor, dtype=np.float32) / factor
+    return np.append(values[:-1, None] + np.diff(values)[:, None] * ramp, values[-1])
+
+
+def _with_energy(spectrum: Array, energy: float) -> Array:
+    """Scaled in place, so that the squares of its signal add up to this."""
+    parts = spectrum.view(np.float32)
+    parts *= math.sqrt(energy * len(spectrum) / (float(parts @ parts) or 1))
+    return spectrum
+
+
+def _fast_size(least: int) -> int:
+    """One of few sizes, whose transforms SciPy then has ready. Each has whole bands."""
+    unit = max(2 * _N_BANDS, 1 << int(least).bit_length() - 3)
+    return next(n * unit for n in (1, 2, 3, 4, 5, 6, 8) if n * unit >= least)

@@ -1,8 +1,4 @@
-"""A denoising autoencoder whose trained weights have a closed form.
-
-Its output is linear in the input and in a hidden layer that is drawn, not trained. That layer lets
-it treat a clip in a room otherwise than one on the telephone.
-"""
+"""A linear denoising autoencoder, whose trained weights have a closed form."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,14 +8,11 @@ from scipy import linalg
 
 from skae._network.scaling import Scaler
 from skae._solver.familiarity import Familiarity
-from skae._solver.subspace import principal_axes
 from skae._utils.stored import stored
 from skae._utils.typing import Array
 
 #: Standard scores are clipped here, so that one ruined feature cannot spoil all the others.
 _LIMIT = 4.0
-#: The hidden units look at this many principal axes. Together they vary twice as much as the input.
-_N_AXES, _N_UNITS, _HIDDEN_VARIANCE = 100, 800, 2.0
 #: A clip counts as much as this many of its copies.
 _CLEAN_WEIGHT = 2
 #: In judging what is familiar, the say of the clean clips alone, and the most rows to learn from.
@@ -29,41 +22,12 @@ _STRANGE = -0.93
 _N_PARTS = 16
 
 
-@stored("Expansion")
-@dataclass
-class Expansion:
-    """Appends to centred rows the outputs of rectifiers that look along random directions."""
-
-    center: Array
-    axes: Array
-    weights: Array
-    bias: Array
-
-    @classmethod
-    def draw(cls, rows: Array) -> Self:
-        rng, center = np.random.default_rng(0), rows.mean(axis=0)
-        centred = rows - center
-        axes, values = principal_axes(centred / np.sqrt(len(rows), dtype=np.float32), _N_AXES)
-        n_units = min(_N_UNITS, rows.shape[1])
-        weights = rng.standard_normal((len(values), n_units), np.float32)
-        weights /= np.sqrt(values.sum() + 1e-6)
-        bias = 0.5 * rng.standard_normal(n_units, np.float32)
-        variance = np.maximum(centred @ axes @ weights + bias, 0).var(axis=0).sum()
-        gain = np.sqrt(_HIDDEN_VARIANCE * rows.shape[1] / max(variance, np.float32(1)))
-        return cls(center, axes, gain * weights, gain * bias)
-
-    def __call__(self, rows: Array) -> Array:
-        centred = rows - self.center
-        return np.hstack([centred, np.maximum(centred @ self.axes @ self.weights + self.bias, 0)])
-
-
 @stored("Restoration")
 @dataclass
 class Restoration:
     """Maps a clip's features to those that it would have had as a training clip."""
 
     scaler: Scaler
-    expansion: Expansion
     weights: Array
     bias: Array
     #: What the training clips are like, by themselves and with their copies.
@@ -79,10 +43,7 @@ class Restoration:
         scaler = Scaler(clean.mean(axis=0, dtype=float), np.where(deviation, deviation, 1), _LIMIT)
         for version in versions.swapaxes(0, 1):
             version[:] = scaler.transform(version)
-        rows = versions.reshape(-1, clean.shape[1])
-        expansion = Expansion.draw(rows)
-        inputs = expansion(rows).reshape(*versions.shape[:2], -1)
-        return cls(scaler, expansion, *ridge(inputs, versions[:, 0], alpha), as_clean, as_degraded)
+        return cls(scaler, *ridge(versions, alpha), as_clean, as_degraded)
 
     def __call__(self, rows: Array) -> Array:
         """The restored rows, in their own units. In float64, a row's neighbours cannot matter.
@@ -90,7 +51,7 @@ class Restoration:
         Restoring would make anything look like a training clip. So a row that is like neither the
         clips nor their copies stays as it is, for the next step to notice.
         """
-        inputs = self.expansion(self.scaler.transform(rows))
+        inputs = self.scaler.transform(rows)
         # A product copies its weights to float64, so it gets only a few columns at a time.
         parts = np.array_split(self.weights, _N_PARTS, axis=1)
         scores = np.hstack([inputs @ part for part in parts]) + self.bias
@@ -100,26 +61,25 @@ class Restoration:
         return np.where(is_strange[:, None], rows, restored)
 
 
-def ridge(inputs: Array, targets: Array, alpha: float) -> tuple[Array, Array]:
-    """Regress each target on its `inputs[clip, version]`, which are overwritten.
+def ridge(inputs: Array, alpha: float) -> tuple[Array, Array]:
+    """Regress each `inputs[clip, 0]` on every `inputs[clip, version]`, which are overwritten.
 
-    The first inputs are the targets' own columns. The weight of each on itself decays not to zero
-    but to the square of its reliability. What recording leaves alone then passes through, even
-    where the training clips never went.
+    The weight of each column on itself decays not to zero but to the square of its reliability.
+    What recording leaves alone then passes through, even where the training clips never went.
     """
-    shares = np.ones(inputs.shape[1], np.float32)
+    shares, targets = np.ones(inputs.shape[1], np.float32), inputs[:, 0]
     shares[0] = _CLEAN_WEIGHT
     shares /= shares.sum()
     mean, target_mean = shares @ inputs.mean(axis=0), targets.mean(axis=0)
+    cross = ((targets - target_mean) / len(inputs)).T @ (shares @ inputs - mean)
     inputs -= mean
-    cross = (targets - target_mean).T @ (shares @ inputs) / len(inputs)
     inputs *= np.sqrt(shares / len(inputs))[:, None]
     rows = inputs.reshape(-1, len(mean))
     covariance = rows.T @ rows
 
-    own = np.diag_indices(targets.shape[1])
+    own = np.diag_indices_from(covariance)
     cross[own] += alpha * (cross[own] / (covariance[own] + 1e-6)).clip(0, 1) ** 2
-    covariance[np.diag_indices_from(covariance)] += alpha
+    covariance[own] += alpha
     factor = linalg.cho_factor(covariance.T, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve(factor, cross.T, overwrite_b=True, check_finite=False)
     return weights, target_mean - mean @ weights

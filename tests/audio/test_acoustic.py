@@ -12,7 +12,9 @@ from signals import RATE, vowel
 from skae.audio import AcousticFeatures, LogMelPatch
 from skae.audio._descriptors import contours as _contours
 from skae.audio._descriptors import functionals as _functionals
+from skae.audio._descriptors import spectrum as _spectrum
 from skae.audio._descriptors.mel import acoustic_filters, mel_filters
+from skae.datasets import load_corpus
 
 HISS = np.random.default_rng(0).standard_normal(RATE)
 
@@ -137,6 +139,51 @@ def test_the_stored_mel_filters_are_librosas():
 def test_percentiles_are_numpys():
     contours = HISS[:111].reshape(3, -1)
     assert_allclose(_functionals.percentiles(contours)["p95"], np.percentile(contours, 95, axis=1))
+
+
+def test_the_trend_is_made_of_legendres_polynomials():
+    x = np.linspace(-1, 1, 2001)
+    found = _functionals.trend(np.polynomial.Legendre([5, 1, -2, 3])(x)[None])
+    assert_allclose(np.ravel(list(found.values())), [1, -2, 3], rtol=0.01)
+
+
+def test_the_rolloff_is_where_the_running_sum_passes():
+    power = np.random.default_rng(0).integers(1, 30, (300, 257)).astype(np.float32) ** 3
+    power[np.arange(223), np.arange(2, 225)] = 1e8  # so that every bin is the answer once
+    running = power[:, 2:225].cumsum(axis=1, dtype=float)
+    found = _spectrum.spectral_shape(power, power @ acoustic_filters())
+    for percent in (50, 90):
+        bins = 2 + (running > percent / 100 * running[:, -1:]).argmax(axis=1)
+        assert_allclose(np.exp(found[f"log_rolloff_{percent}"]), bins * RATE / 512, rtol=1e-5)
+
+
+def wavering(phase, depth=3):
+    """Two seconds whose pitch swings twice a second, and whose level does so `phase` later."""
+    turn = 4 * np.pi * np.arange(2 * RATE) / RATE
+    cycles = np.cumsum(200 * 2 ** (depth * np.sin(turn) / 12)) / RATE
+    return np.sin(np.outer(2 * np.pi * cycles, [1, 2, 3])).sum(axis=1) * 3 ** np.sin(turn - phase)
+
+
+def test_the_bend_of_a_contour_grows_with_its_swing():
+    slight, wide = (measure(wavering(0, x))["pitch.contour.log_median_bend"] for x in (1, 4))
+    assert np.exp(wide - slight) == pytest.approx(4, rel=0.15)
+
+
+def test_states_tell_what_comes_together_and_what_comes_first():
+    together, opposed, later, earlier = (measure(wavering(x * np.pi)) for x in (0, 1, 0.5, -0.5))
+    assert together["loud_high.states.covariance"] > 0.1
+    assert opposed["loud_high.states.covariance"] < -0.08
+    assert earlier["loud_high.states.lead"] > 0.15
+    assert later["loud_high.states.lead"] < -0.15
+    # A sine of 3 semitones lies 1.8 or more above its median for 30% of the time.
+    assert together["high.states.share"] == pytest.approx(0.3, abs=0.03)
+
+
+@pytest.mark.slow
+def test_no_feature_is_the_same_for_most_real_clips(real_data):
+    paths = load_corpus(real_data / "emodb" / "sheet.csv").paths[::8]
+    table = AcousticFeatures().set_output(transform="pandas").fit_transform(paths)
+    assert table.columns[table.std() < 1e-4].tolist() == []
 
 
 def test_the_patch_shows_when_and_how_high():

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import butter, sosfilt
+from scipy.signal import butter, correlate, sosfilt, welch
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import skae
 from skae import DenoisedFeatures, StackedAutoencoderClassifier, make_speech_model
 from skae.audio import AudioError, Degradation, LogMelPatch, load_audio
+from skae.audio._degradation import _record
 from skae.speech._restoration import ridge
 
 SMALL = LogMelPatch(8, 4)
@@ -21,7 +22,7 @@ def test_the_weights_are_a_ridge_regression_towards_reliability():
     prior = np.diag([np.polyfit(x, y, 1)[0] for x, y in zip(inputs.T, targets.T, strict=True)])
     prior = prior.clip(0, 1) ** 2
     peer = Ridge(0.3 * len(inputs)).fit(inputs, targets - inputs @ prior)
-    weights, bias = ridge(np.concatenate([clean[:, None], copies], axis=1), clean, 0.3)
+    weights, bias = ridge(np.concatenate([clean[:, None], copies], axis=1), 0.3)
     assert_allclose(inputs @ weights + bias, peer.predict(inputs) + inputs @ prior, atol=1e-4)
 
 
@@ -93,3 +94,34 @@ def test_copies_are_finite_and_keep_all_of_the_clip(length):
     signal = np.random.default_rng(0).standard_normal(length).astype(np.float32)
     copies = [Degradation(number)(signal) for number in range(4 if length > 16_000 else 20)]
     assert all(np.isfinite(x).all() and len(x) >= length and x.dtype == "f4" for x in copies)
+
+
+def recorded(signal, effect, seed):
+    chosen = np.array(["room", "noise", "uneven", "thin", "narrow", "twice"]) == effect
+    return _record(signal.astype(np.float32), chosen, np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_each_effect_of_a_copy_does_what_it_says(seed):
+    click, tone = np.zeros(16_000), np.sin(np.arange(16_000) * np.pi / 8)
+    click[[-2, -1]] = 1, -1
+
+    def decibels(signal, low, high):
+        hertz, power = welch(signal, 16_000)
+        return 10 * np.log10(power[(low <= hertz) & (hertz <= high)].mean())
+
+    hiss = np.random.default_rng(0).standard_normal(64_000)
+    thin, narrow = recorded(hiss, "thin", seed), recorded(hiss, "narrow", seed)
+    assert decibels(thin, 60, 70) < decibels(thin, 2000, 3000) - 5
+    assert decibels(narrow, 7700, 8000) < decibels(narrow, 1000, 2000) - 6
+    assert_allclose(recorded(tone, "twice", seed), np.sqrt(2) * np.tile(tone, 2), atol=0.01)
+
+    # An echo follows its sound, and none of it comes round to the start.
+    echoed = recorded(click, "room", seed) ** 2
+    assert echoed[:15_000].sum() < 1e-4 * echoed.sum()
+    assert np.sort(echoed)[-2:].sum() < 0.95 * echoed.sum()
+
+    noisy = recorded(tone, "noise", seed)
+    start = correlate(noisy, tone, "valid").argmax()
+    noisy[start : start + len(tone)] -= np.sqrt(2) * tone
+    assert -28.5 < 10 * np.log10(np.mean(noisy**2)) < -4.5

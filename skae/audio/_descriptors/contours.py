@@ -7,6 +7,7 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.audio._descriptors import pitch, spectrum, voice
 from skae.audio._descriptors.edition import Edition
+from skae.audio._descriptors.formants import find_formants
 from skae.audio._descriptors.frames import FRAME_RATE, HOP, decibels, frames, power_spectrum
 from skae.audio._descriptors.mel import N_FFT, acoustic_filters
 
@@ -67,7 +68,8 @@ def measure_contours(speech: Array, edition: Edition) -> Contours:
 
 def _measure_block(speech: Array, edition: Edition) -> Contours:
     step = edition.voice_step
-    power = power_spectrum(frames(speech, spectrum.WINDOW), N_FFT) + spectrum.FLOOR
+    power = power_spectrum(frames(speech, spectrum.WINDOW), N_FFT)
+    power += spectrum.FLOOR
     fine_power = power_spectrum(frames(speech, pitch.WINDOW)[::step], pitch.N_FFT)
     mel_power = power @ acoustic_filters()
     hertz, periodicity = pitch.track_pitch(fine_power, step)
@@ -106,8 +108,8 @@ def _voice_quality(
     power = power + spectrum.FLOOR / 2
     log_power = decibels(power)
     jitter, shimmer = voice.perturbation(speech, voiced * HOP, hertz)
-    h1, h2, h4 = voice.harmonic_levels(log_power, hertz, np.array([1, 2, 4])).T
-    harmonicity = voice.band_harmonicity(power, hertz)
+    h1, h2, h4 = voice.harmonic_levels(log_power, hertz, np.array([1, 2, 4]))
+    harmonicity = zip(voice.HARMONIC_BANDS, voice.band_harmonicity(power, hertz), strict=True)
     return {
         "pitch": 12 * np.log2(hertz / 55),
         "log_jitter": np.log(jitter + 0.002),
@@ -117,18 +119,18 @@ def _voice_quality(
         "h1_h2": h1 - h2,
         "h2_h4": h2 - h4,
         "h1_share": h1 - decibels(power.sum(axis=1)),
-        **{f"harmonicity_{low}_{high}": values for (low, high), values in harmonicity.items()},
+        **{f"harmonicity_{low}_{high}": values for (low, high), values in harmonicity},
     }
 
 
 def _formants(power: Array, voiced: Array, edition: Edition) -> dict[str, Array]:
     """Formants are the dearest measure and move slowly, so every other one is interpolated."""
-    even, contours = voiced[voiced % 2 == 0], {}
+    chosen, contours = voiced[voiced % 2 == 0], {}
     for analysis in edition.formants:
-        centres, widths = voice.formants(power[even], analysis.ceiling, analysis.widest)
-        kinds = {"": centres, "_bandwidth": widths} if analysis.gives_bandwidths else {"": centres}
+        centres, widths = find_formants(power[chosen], analysis.ceiling, analysis.widest)
+        kinds = {"": centres, "_bandwidth": widths} if analysis.is_detailed else {"": centres}
         for suffix, tracks in kinds.items():
-            for number, track in enumerate(tracks.T, 1):
-                filled = np.interp(voiced, even, track) if len(even) else voiced * np.nan
+            for number, track in enumerate(tracks, 1):
+                filled = np.interp(voiced, chosen, track) if len(chosen) else voiced * np.nan
                 contours[f"{analysis.prefix}{number}{suffix}"] = np.log(filled)
     return contours

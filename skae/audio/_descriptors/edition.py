@@ -10,7 +10,8 @@ class FormantAnalysis:
     prefix: str
     ceiling: float
     widest: float = float("inf")
-    gives_bandwidths: bool = True
+    #: Whether there are also bandwidths, and all the statistics of the voice's other contours.
+    is_detailed: bool = True
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,8 @@ class Edition:
     #: The voice is measured in one frame of so many, and interpolated in the others.
     voice_step: int
     formants: tuple[FormantAnalysis, ...]
-    #: Whether there are also statistics that suffer less from noise, echoes and length.
+    #: Whether statistics that mostly repeat others give way to some that suffer less from noise,
+    #: echoes and length, and to the states of the voice.
     has_sturdy_statistics: bool
 
 
@@ -30,7 +32,7 @@ EDITIONS = {
         voice_step=2,
         formants=(
             FormantAnalysis("log_f", 5500),
-            FormantAnalysis("log_child_f", 7000, gives_bandwidths=False),
+            FormantAnalysis("log_child_f", 7000, is_detailed=False),
         ),
         has_sturdy_statistics=True,
     ),

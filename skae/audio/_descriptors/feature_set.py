@@ -13,10 +13,14 @@ from skae._utils.typing import Array
 from skae.audio._descriptors import functionals as f
 from skae.audio._descriptors.contours import Contours, Group
 from skae.audio._descriptors.edition import Edition
+from skae.audio._descriptors.formants import N_FORMANTS
 from skae.audio._descriptors.prosody import intonation, pitch_profile, timing
+from skae.audio._descriptors.states import coincidence, find_states
 
 _FEWEST_FRAMES = 3
 _N_LEADING_MFCC = 8
+
+Names = tuple[str, ...]
 
 
 class Features(NamedTuple):
@@ -38,51 +42,74 @@ class Features(NamedTuple):
 
 def summarise(contours: Contours, pauses: Array, edition: Edition) -> Iterator[Features]:
     """Every feature of one clip, given the seconds of each pause that was cut out of it."""
-    spectrum, cepstrum, bands, voice = contours
-    voiced, loudness = contours.voiced, spectrum.row("loudness")
-    yield from _voice_features(voice, loudness, edition)
-    yield Features.of_one("pitch", "contour", intonation(voice.row("pitch")))
-    yield Features.of_one("timing", "all", timing(voiced, spectrum.row("level"), loudness, pauses))
-    yield from _spectrum_features(spectrum, voiced, loudness**2)
-    yield from _cepstrum_features(cepstrum, voiced, loudness**2)
-    yield Features(bands.names, "all", f.moments(bands.values) | f.modulation(bands.values))
+    pitch, row = contours.voice.row("pitch"), contours.spectrum.row
+    loudness = row("loudness")
+    yield from _voice_features(contours.voice, loudness, edition)
+    yield Features.of_one("pitch", "contour", intonation(pitch, edition.voice_step))
+    yield Features.of_one("timing", "all", timing(contours.voiced, row("level"), loudness, pauses))
     if edition.has_sturdy_statistics:
-        yield from _sturdy_features(contours, loudness)
+        yield Features.of_one("pitch", "loud", pitch_profile(pitch, loudness**2))
+        yield from _sturdy_statistics(contours, loudness)
+        yield from _state_features(find_states(contours))
+    else:
+        yield from _plain_statistics(contours, loudness)
 
 
-def _sturdy_features(contours: Contours, loudness: Array) -> Iterator[Features]:
-    """These suffer less from noise, echoes and a clip's length, and help to restore the rest."""
-    spectrum, cepstrum, bands, voice = contours
-    yield Features.of_one("pitch", "loud", pitch_profile(voice.row("pitch"), loudness**2))
-    both = np.vstack([spectrum.values, cepstrum.values])
-    yield Features(spectrum.names + cepstrum.names, "all", f.ends(both, loudness))
-    relative = bands.values / bands.values.mean(axis=1, keepdims=True)
-    yield _pairs(bands, "all", "log_covariance", f.log_covariance(relative, 3e-3))
-    yield _pairs(bands, "delta", "log_covariance", f.log_covariance(f.delta(relative), 1e-4))
+def _sturdy_statistics(contours: Contours, loudness: Array) -> Iterator[Features]:
+    voiced, (names, values) = contours.voiced, contours.spectrum
+    whole = _distribution_and_trend(values) | f.modulation(values) | f.ends(values, loudness)
+    yield Features(names, "all", whole)
+    yield Features(names, "loud", f.weighted_moments(values, f.delta(values), loudness**2))
+    yield Features(names, "voiced", f.moments(_only(values, voiced)))
+    yield Features(names, "unvoiced", f.moments(_only(values, ~voiced)))
+
+    names, values = contours.cepstrum
+    yield Features(names, "all", f.moments(values))
+    yield Features(names, "voiced", f.moments(spoken := _only(values, voiced)) | f.trend(spoken))
+    yield from _covariances(names, values, 0.3, 0.3)
+
+    names, values = contours.bands
+    yield Features(names, "all", f.moments(values) | f.modulation(values))
+    yield from _covariances(names, values / values.mean(axis=1, keepdims=True), 3e-3, 1e-4)
 
 
-def _spectrum_features(group: Group, voiced: Array, emphasis: Array) -> Iterator[Features]:
-    names, values = group
-    slopes, spoken = f.delta(values), _only(values, voiced)
+def _state_features(states: Group) -> Iterator[Features]:
+    names, values = states
+    together, order = coincidence(values)
+    yield Features(names, "states", {"share": values.mean(axis=1)})
+    yield _pairs(names, "states", "covariance", together)
+    yield _pairs(names, "states", "lead", order, offset=1)
+
+
+def _plain_statistics(contours: Contours, loudness: Array) -> Iterator[Features]:
+    voiced, (names, values) = contours.voiced, contours.spectrum
+    slopes = f.delta(values)
     yield Features(names, "all", _distribution_and_trend(values) | f.modulation(values))
-    yield Features(names, "loud", f.weighted_moments(values, slopes, emphasis))
-    yield Features(names, "voiced", _distribution_and_trend(spoken))
+    yield Features(names, "loud", f.weighted_moments(values, slopes, loudness**2))
+    yield Features(names, "voiced", _distribution_and_trend(_only(values, voiced)))
     yield Features(names, "unvoiced", f.moments(_only(values, ~voiced)))
     yield Features(names, "delta", f.percentiles(slopes) | f.skewness(slopes))
     yield Features(names, "voiced_delta", f.moments(_only(slopes, voiced)))
 
-
-def _cepstrum_features(group: Group, voiced: Array, emphasis: Array) -> Iterator[Features]:
-    names, values = group
-    slopes, spoken = f.delta(values), _only(values, voiced)
+    names, values = contours.cepstrum
+    slopes, leading = f.delta(values), slice(_N_LEADING_MFCC)
     yield Features(names, "all", f.moments(values))
-    yield Features(names, "loud", f.weighted_moments(values, slopes, emphasis))
-    yield Features(names, "voiced", f.moments(spoken) | f.trend(spoken))
+    yield Features(names, "loud", f.weighted_moments(values, slopes, loudness**2))
+    yield Features(names, "voiced", f.moments(spoken := _only(values, voiced)) | f.trend(spoken))
     yield Features(names, "voiced_delta", f.moments(_only(slopes, voiced)))
-    yield _pairs(group, "all", "log_covariance", f.log_covariance(values, 0.3))
-    yield _pairs(group, "delta", "log_covariance", f.log_covariance(slopes, 0.3))
-    leading = slice(_N_LEADING_MFCC)
-    yield _pairs(group, "all", "lead", f.lead(values[leading], slopes[leading]), offset=1)
+    yield from _covariances(names, values, 0.3, 0.3)
+    yield _pairs(names[leading], "all", "lead", f.lead(values[leading], slopes[leading]), offset=1)
+
+    names, values = contours.bands
+    yield Features(names, "all", f.moments(values) | f.modulation(values))
+
+
+def _covariances(
+    names: Names, values: Array, floor: float, floor_of_slopes: float
+) -> Iterator[Features]:
+    yield _pairs(names, "all", "log_covariance", f.log_covariance(values, floor))
+    slopes = f.delta(values)
+    yield _pairs(names, "delta", "log_covariance", f.log_covariance(slopes, floor_of_slopes))
 
 
 def _voice_features(group: Group, loudness: Array, edition: Edition) -> Iterator[Features]:
@@ -99,8 +126,8 @@ def _voice_features(group: Group, loudness: Array, edition: Edition) -> Iterator
         usual = np.nansum(values, axis=1) / (~missing).sum(axis=1).clip(1)
         values = np.where(missing, usual[:, None].astype(values.dtype), values)
 
-    # A child's formants come last, and get few statistics: much of them repeats the adult's.
-    n_main = sum(not name.startswith("log_child") for name in group.names)
+    # Formants that are not detailed come last, and get few statistics.
+    n_main = len(group.names) - N_FORMANTS * sum(not x.is_detailed for x in edition.formants)
     names, main, rest = group.names[:n_main], values[:n_main], values[n_main:]
     steps = np.abs(np.diff(main))[:, np.diff(voiced) == 1]
     ends = f.ends(main, loudness[voiced]) if edition.has_sturdy_statistics else {}
@@ -118,13 +145,13 @@ def _only(values: Array, chosen: Array) -> Array:
     return values[:, chosen] if np.count_nonzero(chosen) >= _FEWEST_FRAMES else values
 
 
-def _pairs(group: Group, frames: str, label: str, matrix: Array, offset: int = 0) -> Features:
+def _pairs(names: Names, frames: str, label: str, matrix: Array, offset: int = 0) -> Features:
     """The upper triangle of a matrix with a row and a column for each contour."""
-    names, triangle = _triangle(group.names[: len(matrix)], offset)
-    return Features(names, frames, {label: matrix[triangle]})
+    pairs, triangle = _triangle(names, offset)
+    return Features(pairs, frames, {label: matrix[triangle]})
 
 
 @cache
-def _triangle(names: tuple[str, ...], offset: int) -> tuple[list[str], tuple[Array, ...]]:
+def _triangle(names: Names, offset: int) -> tuple[list[str], tuple[Array, ...]]:
     triangle = np.triu_indices(len(names), offset)
     return [f"{names[i]}_{names[j]}" for i, j in zip(*triangle, strict=True)], triangle

@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from scipy import fft
 
 from skae._utils.typing import Array
@@ -12,11 +12,19 @@ from skae.audio._io.load import RATE
 
 HOP = 160
 FRAME_RATE = RATE // HOP
+#: So many stay in the core's cache while they are transformed.
+_SAMPLES_AT_ONCE = 1 << 15
 
 
 def frames(signal: Array, length: int) -> Array:
     """A view of `length` samples centred on every hop."""
-    return sliding_window_view(padded(signal, length // 2), length)[::HOP]
+    return windows(padded(signal, length // 2), length)[::HOP]
+
+
+def windows(values: Array, length: int) -> Array:
+    """As `sliding_window_view` along the last axis, without its slow checks."""
+    shape = *values.shape[:-1], values.shape[-1] - length + 1, length
+    return as_strided(values, shape, (*values.strides, values.strides[-1]), writeable=False)
 
 
 def padded(signal: Array, margin: int) -> Array:
@@ -31,9 +39,12 @@ def hann(length: int) -> Array:
 def power_spectrum(framed: Array, n_fft: int) -> Array:
     """Hann-windowed spectra, scaled so that each sums to its frame's mean square."""
     window = _scaled_window(framed.shape[1], n_fft)
-    windowed = np.zeros((len(framed), n_fft), np.float32)
-    np.multiply(framed, window, out=windowed[:, : len(window)])
-    power = np.abs(fft.rfft(windowed))
+    power = np.empty((len(framed), n_fft // 2 + 1), np.float32)
+    windowed = np.zeros((_SAMPLES_AT_ONCE // n_fft, n_fft), np.float32)
+    for start in range(0, len(framed), len(windowed)):
+        part = framed[start : start + len(windowed)]
+        np.multiply(part, window, out=windowed[: len(part), : len(window)])
+        np.abs(fft.rfft(windowed[: len(part)]), out=power[start : start + len(part)])
     return np.square(power, out=power)
 
 
@@ -43,17 +54,25 @@ def _scaled_window(length: int, n_fft: int) -> Array:
     return window * np.sqrt(2 / (n_fft * (window @ window)))
 
 
-def frequencies(power: Array) -> Array:
-    return np.arange(power.shape[1], dtype=np.float32) * (RATE / 2 / (power.shape[1] - 1))
+def frequencies(n_fft: int) -> Array:
+    return fft.rfftfreq(n_fft, 1 / RATE).astype(np.float32)
+
+
+def even_transform(spectra: Array) -> Array:
+    """The first half of `irfft` of real spectra, times its length, without complex numbers."""
+    return fft.dct(spectra, type=1)
 
 
 def decibels(power: Array) -> Array:
-    return np.log(power + 1e-12) * (10 / math.log(10))  # unlike log10, log is vectorised
+    levels = power + 1e-12
+    np.log(levels, out=levels)  # unlike log10, log is vectorised
+    levels *= 10 / math.log(10)
+    return levels
 
 
-def refine_peaks(curves: Array, index: Array) -> tuple[Array, Array]:
-    """Position and height of the parabola through each `curves[i, index[i, j] ± 1]`."""
-    rows = np.arange(len(curves))[:, None]
-    before, at, after = (curves[rows, index + step] for step in (-1, 0, 1))
-    shift = (0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-9)).clip(-1, 1)
-    return index + shift, at + 0.25 * (after - before) * shift
+def refine_peaks(curves: Array, at: Array) -> tuple[Array, Array]:
+    """Shift and height of the top of the parabola through each ``curves.flat[at ± 1]``."""
+    before, height, after = (curves.take(at + step) for step in (-1, 0, 1))
+    slope = 0.5 * (after - before)
+    shift = (slope / np.maximum(2 * height - before - after, 1e-9)).clip(-1, 1)
+    return shift, height + 0.5 * slope * shift

@@ -5,11 +5,9 @@ value a contour under each of its names. Spreads and energies are logged, which 
 normal across clips.
 """
 
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 from scipy import fft
 from scipy.ndimage import correlate1d
 
@@ -31,10 +29,22 @@ _TEMPI = {
 _TEMPO_BANDS = np.array(list(_TEMPI.values()), np.float32)
 #: The weight of a frame in the statistics of an end fades over this many seconds.
 _REACH = 0.4
+_QUANTILES = np.array([0.05, 0.2, 0.5, 0.8, 0.95])
+#: Legendre's polynomials of degree 1 to 3 over their mean squares, in terms of 1, x, x² and x³.
+_LEGENDRE = np.array([[0, 3, 0, 0], [-2.5, 0, 7.5, 0], [0, -10.5, 0, 17.5]])
 
 
 def soft_log(values: Array) -> Array:
     return np.log(values + 1e-3)
+
+
+def centre(contours: Array) -> Array:
+    return contours - _mean(contours)[:, None]
+
+
+def median(values: Array) -> float:
+    ordered = np.sort(values)  # a tenth of np.median's time, on so few
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def delta(contours: Array) -> Array:
@@ -43,7 +53,7 @@ def delta(contours: Array) -> Array:
 
 
 def moments(contours: Array) -> Statistics:
-    mean = contours.sum(axis=1) / contours.shape[1]
+    mean = _mean(contours)
     centred = contours - mean[:, None]
     return {
         "mean": mean,
@@ -52,14 +62,14 @@ def moments(contours: Array) -> Statistics:
 
 
 def skewness(contours: Array) -> Statistics:
-    centred = contours - contours.mean(axis=1, keepdims=True)
+    centred = centre(contours)
     squares = centred**2
-    return {"skew": (squares * centred).mean(axis=1) / (squares.mean(axis=1) ** 1.5 + 1e-9)}
+    return {"skew": _mean(squares * centred) / (_mean(squares) ** 1.5 + 1e-9)}
 
 
 def percentiles(contours: Array) -> Statistics:
     last = contours.shape[1] - 1
-    position = last * np.array([0.05, 0.2, 0.5, 0.8, 0.95])
+    position = last * _QUANTILES
     below = position.astype(int)
     ordered = np.sort(contours, axis=1)  # with np.percentile's result, in a tenth of its time
     lower, upper = ordered[:, below], ordered[:, np.minimum(below + 1, last)]
@@ -69,14 +79,11 @@ def percentiles(contours: Array) -> Statistics:
 
 def trend(contours: Array) -> Statistics:
     """Legendre coefficients over the clip: does it rise, dip in the middle, or wave?"""
-    centred = contours - contours.mean(axis=1, keepdims=True)
-    rise, dip, wave = (centred @ _legendre(contours.shape[1])).T
+    n_frames = contours.shape[1]
+    x = np.arange(n_frames) * (2 / max(1, n_frames - 1)) - 1
+    powers = np.array([x**0, x, x * x, x * x * x])
+    rise, dip, wave = _LEGENDRE @ powers @ centre(contours).T / n_frames
     return {"rise": rise, "dip": dip, "wave": wave}
-
-
-@lru_cache(maxsize=4)
-def _legendre(n_frames: int) -> Array:
-    return legvander(np.linspace(-1, 1, n_frames), 3)[:, 1:] * [3, 5, 7] / n_frames
 
 
 def ends(contours: Array, loudness: Array) -> Statistics:
@@ -109,7 +116,7 @@ def modulation(contours: Array) -> Statistics:
     """How much of each contour's variance lies at each tempo."""
     n_contours, n_frames = contours.shape
     centred = np.zeros((n_contours, n_frames + -n_frames % _SEGMENT), np.float32)
-    centred[:, :n_frames] = contours - contours.mean(axis=1, keepdims=True)
+    centred[:, :n_frames] = centre(contours)
     spectra = fft.rfft(centred.reshape(n_contours, -1, _SEGMENT))
     power = (np.abs(spectra) ** 2).sum(axis=1) * (2 / (n_frames * _SEGMENT))
     return dict(zip(_TEMPI, np.log(_TEMPO_BANDS @ power.T + 1e-6), strict=True))
@@ -128,5 +135,9 @@ def lead(contours: Array, slopes: Array) -> Array:
 
 
 def _standardise(contours: Array) -> Array:
-    centred = contours - contours.mean(axis=1, keepdims=True)
+    centred = centre(contours)
     return centred / (np.sqrt(np.vecdot(centred, centred) / centred.shape[1])[:, None] + 1e-6)
+
+
+def _mean(contours: Array) -> Array:
+    return contours.sum(axis=1) / contours.shape[1]  # twice as quick as the method, on so few

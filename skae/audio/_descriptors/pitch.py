@@ -5,7 +5,7 @@ from scipy import fft
 from scipy.ndimage import median_filter
 
 from skae._utils.typing import Array
-from skae.audio._descriptors.frames import frequencies, hann, refine_peaks
+from skae.audio._descriptors.frames import even_transform, frequencies, hann, refine_peaks
 from skae.audio._io.load import RATE
 
 #: Three periods of the lowest pitch, and room in the transform for one more.
@@ -22,7 +22,9 @@ _JUMP_COST = 0.25
 #: In hops: the shortest voiced stretch, and the span of the running median.
 _SHORTEST_RUN, _TREND = 3, 21
 #: The autocorrelation of the window, which is divided out of each frame's.
-_TAPER = fft.irfft(np.abs(fft.rfft(hann(WINDOW), N_FFT)) ** 2)
+_TAPER = even_transform(np.abs(fft.rfft(hann(WINDOW), N_FFT)) ** 2)
+#: Above 1.5 kHz lie sharp peaks that fall between lags, and hiss that rings like a pitch.
+_LOW_PASS = 1 / (1 + (frequencies(N_FFT) / 1500) ** 4)
 
 
 def track_pitch(power: Array, step: int) -> tuple[Array, Array]:
@@ -52,23 +54,29 @@ def track_pitch(power: Array, step: int) -> tuple[Array, Array]:
 
 def _candidates(power: Array) -> tuple[Array, Array]:
     """The highest autocorrelation peaks of each frame, as (Hz, height)."""
-    # Above 1.5 kHz lie sharp peaks that fall between lags, and hiss that rings like a pitch.
-    low_pass = 1 / (1 + (frequencies(power) / 1500) ** 4)
-    shortest, longest = RATE // HIGHEST, RATE // LOWEST
-    correlation = fft.irfft(power * low_pass)[:, : longest + 2]
-    correlation *= _TAPER[0] / _TAPER[: longest + 2]
-    correlation /= correlation[:, :1] + 1e-12
+    shortest, n_lags = RATE // HIGHEST, RATE // LOWEST + 2
+    correlation = even_transform(power * _LOW_PASS)[:, :n_lags] * (_TAPER[0] / _TAPER[:n_lags])
+    correlation /= correlation[:, :1] + 1e-12 * N_FFT
 
-    inner = correlation[:, shortest:-1]
-    is_peak = (inner > correlation[:, shortest - 1 : -2]) & (
-        inner >= correlation[:, shortest + 1 :]
-    )
-    bonus = _OCTAVE_BONUS * np.log2(np.arange(shortest, longest + 1, dtype=np.float32))
-    ranked = np.argpartition(np.where(is_peak, bonus - inner, 9), _N_CANDIDATES, axis=1)
-    chosen = ranked[:, :_N_CANDIDATES]
-    lag, height = refine_peaks(correlation, chosen + shortest)
-    height = np.minimum(height, 1 / height.clip(1))  # above 1 is an artefact of the window
-    return RATE / lag, np.where(np.take_along_axis(is_peak, chosen, 1), height, -1)
+    flat = correlation.ravel()
+    rises = flat[1:] > flat[:-1]
+    peaks = np.flatnonzero(rises[:-1] > rises[1:]) + 1
+    lags = peaks % n_lags
+    peaks = peaks[(lags >= shortest) & (lags < n_lags - 1)]
+    rows, lags = np.divmod(peaks, n_lags)
+    cost = _OCTAVE_BONUS * np.log2(lags) - flat[peaks]
+    order = np.argsort(rows + np.arctan(cost) / np.pi)  # by frame, then by cost
+    rank = np.arange(len(rows)) - rows.searchsorted(rows)
+    chosen, rank = order[rank < _N_CANDIDATES], rank[rank < _N_CANDIDATES]
+    shift, height = refine_peaks(flat, peaks[chosen])
+
+    # A frame with fewer peaks fills up with candidates that cannot win.
+    shape = len(power), _N_CANDIDATES
+    pitch, strength = np.full(shape, LOWEST, float), np.full(shape, -1.0)
+    pitch[rows[chosen], rank] = RATE / (lags[chosen] + shift)
+    # A height above 1 is an artefact of the window.
+    strength[rows[chosen], rank] = np.minimum(height, 1 / np.maximum(height, 1))
+    return pitch, strength
 
 
 def _in_smooth_runs(voiced: Array, pitch: Array, step: int) -> Array:

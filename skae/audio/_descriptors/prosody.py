@@ -5,7 +5,14 @@ from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
 
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE
-from skae.audio._descriptors.functionals import delta, modulation, percentiles, skewness, soft_log
+from skae.audio._descriptors.functionals import (
+    delta,
+    median,
+    modulation,
+    percentiles,
+    skewness,
+    soft_log,
+)
 from skae.audio._descriptors.pauses import runs
 
 _EDGE = 8  # voiced frames that count as the start or the end
@@ -24,34 +31,35 @@ _PROFILE = [
 ]
 
 
-def intonation(pitch: Array) -> dict[str, float]:
-    """Describe a contour in semitones that is NaN where unvoiced."""
+def intonation(pitch: Array, step: int) -> dict[str, float]:
+    """Describe a contour in semitones that is NaN where unvoiced, measured every `step` frames."""
     voiced = np.flatnonzero(~np.isnan(pitch))
     if not len(voiced):
-        return dict.fromkeys(intonation(np.zeros(3)), 0.0)
+        return dict.fromkeys(intonation(np.zeros(3), 1), 0.0)
     values = pitch[voiced]
-    median = _median(values)
+    middle = median(values)
     smooth = np.interp(np.arange(len(pitch)), voiced, median_filter(values, 5))
     slope = delta(smooth)[voiced]
     steps = np.diff(pitch)
-    steps = np.append(steps[np.abs(steps) < 3], [0.0, 0.0])  # no gaps, and no tracking errors
+    steps = steps[np.abs(steps) < 3]  # no gaps, and no tracking errors
+    steps = np.append(steps, [0.0] * (1 + step))
     sixths = np.array_split(np.repeat(values, 6) if len(values) < 6 else values, 6)
-    spread = percentiles(values[None] - median)
-    start, end = _median(values[:_EDGE]), _median(values[-_EDGE:])
+    spread = percentiles(values[None] - middle)
+    start, end = median(values[:_EDGE]), median(values[-_EDGE:])
     return {
         "start": start,
         "end": end,
-        "end_above_median": end - median,
+        "end_above_median": end - middle,
         "p5_above_median": spread["p5"][0],
         "p95_above_median": spread["p95"][0],
-        **{f"sixth{n}_above_median": _median(part) - median for n, part in enumerate(sixths, 1)},
+        **{f"sixth{n}_above_median": median(part) - middle for n, part in enumerate(sixths, 1)},
         "time_of_peak": smooth.argmax() / len(pitch),
         "time_of_trough": smooth.argmin() / len(pitch),
         "rising_share": np.mean(slope > _GLIDE),
         "falling_share": np.mean(slope < -_GLIDE),
         "mean_step": steps.mean(),
-        "log_median_step": np.log(_median(np.abs(steps)) + 1e-3),
-        "log_median_bend": np.log(_median(np.abs(np.diff(steps))) + 1e-3),
+        "log_median_step": np.log(median(np.abs(steps)) + 1e-3),
+        "log_median_bend": np.log(median(np.abs(np.diff(steps[::step]))) + 1e-3),
         **{f"slope_{name}": value[0] for name, value in percentiles(slope[None]).items()},
         **{name: value[0] for name, value in modulation(smooth[None]).items()},
         **{name: value[0] for name, value in skewness(values[None]).items()},
@@ -69,16 +77,16 @@ def pitch_profile(pitch: Array, emphasis: Array) -> dict[str, float]:
     values, weights = pitch[voiced], emphasis[voiced] / emphasis[voiced].sum()
     order = values.argsort()
     levels = np.interp(_PERCENTILES / 100, weights[order].cumsum(), values[order])
-    median = levels[_PERCENTILES == 50]
+    middle = levels[_PERCENTILES == 50]
     steps = np.diff(pitch, prepend=np.nan)
     is_smooth = np.abs(steps) < 3  # no gaps, and no tracking errors
     glides = np.arcsinh(10 * uniform_filter1d(np.where(is_smooth, steps, 0), 5))
     profile = [
         levels,
-        levels[_PERCENTILES != 50] - median,
+        levels[_PERCENTILES != 50] - middle,
         soft_log(levels[_PERCENTILES == 85] - levels[_PERCENTILES == 15]),
         _histogram(values, weights, _HEIGHTS),
-        _histogram(values - median, weights, _EXCURSIONS),
+        _histogram(values - middle, weights, _EXCURSIONS),
         _histogram(glides[voiced], weights * is_smooth[voiced], _GLIDES),
     ]
     return dict(zip(_PROFILE, np.concatenate(profile).tolist(), strict=True))
@@ -113,8 +121,3 @@ def _histogram(values: Array, weights: Array, centres: Array) -> Array:
     """The square root of the weight in each bin. The bins are bells that overlap."""
     distances = (values - centres[:, None]) * (1.5 / (centres[1] - centres[0]))
     return np.sqrt(np.exp(-np.minimum(distances**2 / 2, 40)) @ weights / (weights.sum() or 1))
-
-
-def _median(values: Array) -> float:
-    ordered = np.sort(values)  # a tenth of np.median's time, on so few
-    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2

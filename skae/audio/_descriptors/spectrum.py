@@ -9,7 +9,7 @@ from scipy import fft
 
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import decibels, frequencies
-from skae.audio._descriptors.mel import TOP
+from skae.audio._descriptors.mel import N_FFT, TOP
 
 WINDOW = 400
 N_MFCC, N_BANDS = 12, 8
@@ -17,52 +17,81 @@ N_MFCC, N_BANDS = 12, 8
 FLOOR = 1e-7
 _LOUDNESS_EXPONENT = 0.3
 
+_USED = slice(*frequencies(N_FFT).searchsorted([50, TOP + 1]))
+_KHZ = frequencies(N_FFT)[_USED] / 1000
+
+
+def _band(low: float, high: float) -> slice:
+    return slice(*_KHZ.searchsorted([low, high]))
+
+
+def _sum_over(low: float, high: float) -> Array:
+    weights = np.zeros_like(_KHZ)
+    weights[_band(low, high)] = 1
+    return weights
+
+
+def _slope_over(low: float, high: float) -> Array:
+    inside = _sum_over(low, high)
+    centred = inside * (_KHZ - np.average(_KHZ, weights=inside))
+    return centred / (centred @ centred)
+
+
+# Each sum over the bins is a row of a matrix, so that one product gives many.
+_SHARES = {
+    "share_0_250": (0, 0.25),
+    "share_250_650": (0.25, 0.65),
+    "share_1000_4000": (1, 4),
+    "share_4000_7000": (4, 7),
+}
+_SLOPES = {"slope_0_500": (0, 0.5), "slope_500_1500": (0.5, 1.5), "slope_1500_5000": (1.5, 5)}
+_ENERGIES = np.array([_sum_over(*band) for band in [(0, 8), (0, 1), (1, 5), *_SHARES.values()]])
+_TILTS = np.array([_sum_over(0, 8) / len(_KHZ), *(_slope_over(*x) for x in _SLOPES.values())])
+_MOMENTS = np.array([_KHZ**0, _KHZ, _KHZ**2])
+#: A running sum over all the bins is slow. These give it at every few of them.
+_STRIDE = 8
+_BELOW = np.tri(len(_KHZ), k=-1, dtype=np.float32)[::_STRIDE].copy()
+_LOW, _HIGH = _band(0, 2), _band(2, 5)
+
 
 def spectral_shape(power: Array, mel_power: Array) -> dict[str, Array]:
     """Descriptors of energy and its distribution, in dB unless they are named otherwise."""
-    hertz = frequencies(power)
-    used = slice(*np.searchsorted(hertz, [50, TOP + 1]))
-    power, khz = power[:, used], hertz[used] / 1000
-    log_power, total = decibels(power), power.sum(axis=1)
-    level = decibels(total)
-    share = power / total[:, None]
-    cumulative = share.cumsum(axis=1)
+    power = np.ascontiguousarray(power[:, _USED])
+    log_power, energies = decibels(power), _ENERGIES @ power.T
+    total, (level, below_1k, above_1k, *bands) = energies[0], decibels(energies)
+    mean_log, *slopes = _TILTS @ log_power.T
     magnitude = np.sqrt(power)
-    magnitude /= magnitude.sum(axis=1, keepdims=True)
-    centroid = magnitude @ khz
-    change = np.diff(np.sqrt(magnitude), axis=0)
-
-    def band(low: float, high: float) -> slice:
-        return slice(*khz.searchsorted([low, high]))
-
-    def energy(low: float, high: float) -> Array:
-        return decibels(power[:, band(low, high)].sum(axis=1))
-
-    def slope(low: float, high: float) -> Array:
-        bins = band(low, high)
-        centred = khz[bins] - khz[bins].mean()
-        return log_power[:, bins] @ (centred / (centred @ centred))
+    moments = _MOMENTS @ magnitude.T
+    centroid, square = moments[1:] / moments[0]
+    magnitude /= moments[0, :, None]
+    root = np.sqrt(magnitude, out=magnitude)
+    change = root[1:] - root[:-1]
+    half, most = np.log(1000 * _KHZ[_rolloff(power, np.array([[0.5], [0.9]], np.float32) * total)])
 
     return {
         "level": level,
         "loudness": (mel_power**_LOUDNESS_EXPONENT).sum(axis=1),
-        "alpha_ratio": energy(0, 1) - energy(1, 5),
-        "hammarberg": log_power[:, band(0, 2)].max(axis=1) - log_power[:, band(2, 5)].max(axis=1),
-        "share_0_250": energy(0, 0.25) - level,
-        "share_250_650": energy(0.25, 0.65) - level,
-        "share_1000_4000": energy(1, 4) - level,
-        "share_4000_7000": energy(4, 7) - level,
-        "slope_0_500": slope(0, 0.5),
-        "slope_500_1500": slope(0.5, 1.5),
-        "slope_1500_5000": slope(1.5, 5),
+        "alpha_ratio": below_1k - above_1k,
+        "hammarberg": log_power[:, _LOW].max(axis=1) - log_power[:, _HIGH].max(axis=1),
+        **{name: band - level for name, band in zip(_SHARES, bands, strict=True)},
+        **dict(zip(_SLOPES, slopes, strict=True)),
         "log_centroid": np.log(centroid * 1000),
-        "spread_khz": np.sqrt((magnitude @ khz**2 - centroid**2).clip(0)),
-        "log_rolloff_50": np.log(1000 * khz[(cumulative > 0.5).argmax(axis=1)]),
-        "log_rolloff_90": np.log(1000 * khz[(cumulative > 0.9).argmax(axis=1)]),
-        "flatness": log_power.mean(axis=1) - decibels(total / len(khz)),
-        "entropy": (level - np.vecdot(share, log_power)) / float(10 * np.log10(len(khz))),
-        "flux": np.append(0, np.sqrt(np.vecdot(change, change))),
+        "spread_khz": np.sqrt(np.maximum(square - centroid**2, 0)),
+        "log_rolloff_50": half,
+        "log_rolloff_90": most,
+        "flatness": mean_log - decibels(total / len(_KHZ)),
+        "entropy": (level - np.vecdot(power, log_power) / total) / float(10 * np.log10(len(_KHZ))),
+        "flux": np.concatenate([[0], np.sqrt(np.vecdot(change, change))]),
     }
+
+
+def _rolloff(power: Array, amounts: Array) -> Array:
+    """The first bin of each frame at which the running sum passes each row of `amounts`."""
+    below, frames = _BELOW @ power.T, np.arange(len(power))
+    stretch = (below[1:, None] <= amounts).sum(axis=0)
+    bins = np.minimum(_STRIDE * stretch + np.arange(_STRIDE - 1)[:, None, None], len(_KHZ) - 1)
+    running = below[stretch, frames] + power.take(bins + frames * len(_KHZ)).cumsum(axis=0)
+    return bins[0] + (running <= amounts).sum(axis=0)
 
 
 def cepstrum(mel_power: Array) -> dict[str, Array]:
@@ -71,5 +100,6 @@ def cepstrum(mel_power: Array) -> dict[str, Array]:
 
 
 def band_loudness(mel_power: Array) -> dict[str, Array]:
-    bands = mel_power.reshape(len(mel_power), N_BANDS, -1).sum(axis=2) ** _LOUDNESS_EXPONENT
+    bands = np.einsum("fbm->fb", mel_power.reshape(len(mel_power), N_BANDS, -1))
+    bands **= _LOUDNESS_EXPONENT
     return {f"band{number}": column for number, column in enumerate(bands.T, 1)}

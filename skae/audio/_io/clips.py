@@ -46,7 +46,7 @@ def is_signal_with_rate(value: Any) -> bool:
 
 
 def as_clip(value: Any, default_rate: int) -> Clip:
-    if isinstance(value, Signal | Segment):
+    if isinstance(value, Path | Signal | Segment):
         return value
     if is_path(value):
         return Path(value)

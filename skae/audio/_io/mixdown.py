@@ -43,7 +43,7 @@ class Mixdown:
             channels -= channels.mean(axis=1, keepdims=True)
             self._scatter[n_channels] = self._scatter.get(n_channels, 0) + channels @ channels.T
         weights = np.full(n_channels, 1 / n_channels, np.float32)
-        mono = block @ (weights * self._polarity.get(n_channels, 1))
+        mono = block.dot(weights * self._polarity.get(n_channels, 1))  # @ is slow on one column
         self._lowest, self._highest = (
             mono.min(initial=self._lowest),
             mono.max(initial=self._highest),

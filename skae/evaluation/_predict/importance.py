@@ -17,6 +17,7 @@ _REPEATS = 3
 _MOST_FAMILIES = 30
 #: By how the name of an acoustic feature starts. The first that fits counts.
 _ACOUSTIC = {
+    "states of the voice": r"\w+\.states\.",
     "pitch": r"pitch",
     "timing": r"timing|paus",
     "loudness": r"level|loudness|band\d\.",
