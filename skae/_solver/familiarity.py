@@ -21,6 +21,8 @@ _MOST_AXES, _ROWS_PER_AXIS = 32, 8
 #: many deviations, and by so much at least, which leaves room for new speakers and studios.
 _DEVIATIONS, _LEAST_MARGIN = 4.0, 1.05
 _N_FOLDS = 4
+#: No squared distance counts as less than this.
+_NEAREST = 0.01
 _MOST_ROWS = 600
 
 
@@ -52,18 +54,16 @@ class Familiarity:
     @classmethod
     def fit(cls, rows: Array, weights: Array) -> Self:
         """A row lies closer to a model that was fitted on it, so held-out rows set the scale."""
-        model = cls._unscaled(rows, weights)
+        model, own = cls._unscaled(rows, weights)
         held_out = np.arange(len(rows)) % _N_FOLDS == _N_FOLDS - 1
-        own = model.log_distance(rows)
         usual = np.average(own, weights=weights)
         deviation = np.sqrt(np.average((own - usual).clip(0) ** 2, weights=weights) * 2)
         if held_out.any():
-            rest = cls._unscaled(rows[~held_out], weights[~held_out])
+            rest, _ = cls._unscaled(rows[~held_out], weights[~held_out])
             usual = np.average(rest.log_distance(rows[held_out]), weights=weights[held_out])
         margin = float(max(_DEVIATIONS * deviation, _LEAST_MARGIN))
-        return replace(
-            model, usual=float(usual), margin=margin, lowest=float((usual - own.max()) / margin)
-        )
+        lowest = float(usual - own.max()) / margin - 1e-5  # less what rounding may have added
+        return replace(model, usual=float(usual), margin=margin, lowest=lowest)
 
     def score(self, rows: Array) -> Array:
         return (self.usual - self.log_distance(rows)) / self.margin
@@ -74,26 +74,36 @@ class Familiarity:
         return 0.1 ** ((2 * beyond) ** 2)
 
     @classmethod
-    def _unscaled(cls, rows: Array, weights: Array) -> Self:
+    def _unscaled(cls, rows: Array, weights: Array) -> tuple[Self, Array]:
+        """Also return the `log_distance` of these rows, in single precision."""
         weights = weights / weights.sum()
         center = weights @ rows
-        reach = np.abs(rows - center).max(axis=0)  # within which squares cannot overflow
+        # Within its reach, a column's squares cannot overflow.
+        reach = np.maximum(rows.max(axis=0) - center, center - rows.min(axis=0))
         varies = reach > 4 * np.finfo(float).eps * np.abs(center)
         reach = np.where(varies, reach, np.maximum(1, np.abs(center)))
-        deviation = np.sqrt(weights @ ((rows - center) / reach) ** 2)
-        scaler = Scaler(center, reach * np.where(varies, deviation, 1), _LIMIT)
+        scores = np.divide(rows - center, reach, out=np.empty(rows.shape, np.float32))
+        weights = weights.astype(np.float32)
+        deviation = np.where(varies, np.sqrt(weights @ np.square(scores)), 1)
+        scores /= deviation
+        scores.clip(-_LIMIT, _LIMIT, out=scores)
 
-        scores = (scaler.transform(rows) * np.sqrt(weights)[:, None]).astype(np.float32)
         n_axes = min(_MOST_AXES, len(rows) // _ROWS_PER_AXIS + 1, (rows.shape[1] + 1) // 2)
-        axes, variances = principal_axes(scores, n_axes)
-        left = np.vecdot(scores, scores).sum() - variances.sum()
+        axes, variances = principal_axes(scores * np.sqrt(weights)[:, None], n_axes)
+        left = weights @ np.vecdot(scores, scores) - variances.sum()
         rest = max(left / max(1, rows.shape[1] - n_axes), 0.05)
         excess = 1 - np.sqrt(rest / np.maximum(variances, rest))
-        whitened = scores - (scores @ axes * excess) @ axes.T
-        importance = 1 / (np.square(whitened).sum(axis=0) + 0.1 * rest) / rows.shape[1]
-        return cls(scaler, axes.astype(float), excess.astype(float), importance.astype(float))
+        squares = _whitened_squares(scores, axes, excess)
+        importance = 1 / (weights @ squares + 0.1 * rest) / rows.shape[1]
+        scaler = Scaler(center, reach * deviation, _LIMIT)
+        model = cls(scaler, axes.astype(float), excess.astype(float), importance.astype(float))
+        return model, np.log(squares @ importance + _NEAREST)
 
     def log_distance(self, rows: Array) -> Array:
-        scores = self.scaler.transform(rows)
-        scores -= (scores @ self.axes * self.excess) @ self.axes.T
-        return np.log(np.square(scores, out=scores) @ self.importance + 0.01)
+        squares = _whitened_squares(self.scaler.transform(rows), self.axes, self.excess)
+        return np.log(squares @ self.importance + _NEAREST)
+
+
+def _whitened_squares(scores: Array, axes: Array, excess: Array) -> Array:
+    scores -= (scores @ axes * excess) @ axes.T
+    return np.square(scores, out=scores)

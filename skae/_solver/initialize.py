@@ -25,19 +25,31 @@ def initial_autoencoder(
     """An encoder whose units have the wanted mean output, and a decoder fitted to it."""
     spread = 1 if activations[1] == "linear" else _BOUNDED_SPREAD
     encoder = initial_encoder(sample, weights, n_units, activations[0], proportion, rng, spread)
+    return [encoder, initial_decoder(encoder, sample, weights, activations[1], tied)]
+
+
+def initial_decoder(
+    encoder: Layer,
+    sample: Array,
+    weights: Array,
+    activation: str,
+    tied: bool = False,
+    alpha: float | None = None,
+) -> Layer:
+    """A ridge regression on the codes: given the true `alpha`, the best linear decoder of all."""
     codes = forward([encoder], sample)[-1]
     mean, mean_code = weights @ sample, weights @ codes
-    decode = ACTIVATIONS[activations[1]]
     if tied:
         matrix = encoder.weights.T
     else:
         weighted = (codes - mean_code).T * weights
         covariance = weighted @ (codes - mean_code)
-        covariance += np.eye(n_units) * (0.1 * np.trace(covariance) / n_units + 1e-9)
+        alpha = alpha or 0.1 * np.trace(covariance) / len(covariance)
+        covariance += np.eye(len(covariance)) * (alpha + 1e-9)
         matrix = np.linalg.solve(covariance, weighted @ (sample - mean))
-        if activations[1] != "linear":
-            matrix = matrix.clip(-1, 1) / slope(activations[1], np.array([0.5]))
-    return [encoder, Layer(matrix, decode.invert(mean) - mean_code @ matrix, activations[1])]
+        if activation != "linear":
+            matrix = matrix.clip(-1, 1) / slope(activation, np.array([0.5]))
+    return Layer(matrix, ACTIVATIONS[activation].invert(mean) - mean_code @ matrix, activation)
 
 
 def initial_encoder(

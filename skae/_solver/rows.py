@@ -31,6 +31,8 @@ def dense(block: Matrix) -> Array:
 
 def map_blocks(function: Callable[[Array], Array], X: Matrix, dtype: type | None = None) -> Array:
     """Apply a function of dense rows to all of `X`."""
+    if X.shape[0] == 1:  # which takes less time than sharing it out would
+        return np.ascontiguousarray(function(dense(X)), dtype)
     return _gather(lambda rows: function(dense(X[rows])), block_slices(*X.shape), dtype)
 
 

@@ -61,6 +61,12 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
             yield pending.popleft().result()
 
 
+def meanwhile(function: Callable[[], Result]) -> Callable[[], Result]:
+    """Start work on a thread of `one_blas_thread`, if there is one. Call the result to get it."""
+    pool = getattr(_this_thread, "pool", None)
+    return pool.submit(np.errstate(**np.geterr())(function)).result if pool else function
+
+
 def n_threads() -> int:
     """How many threads `thread_map` has here."""
     with one_blas_thread():

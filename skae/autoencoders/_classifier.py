@@ -143,7 +143,7 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         The share that the guide had, or 0 if there was none.
     loss_history_ : dict of str to dict
         A history like :class:`SparseAutoencoder`'s for each phase: "layer 1", "layer 2", …,
-        "output layer", "fine-tuning". Large data may have a "head start" on part of its rows.
+        "output layer", "fine-tuning". There may also be a "head start" on part of the rows.
     n_iter_ : int
         Iterations of all phases together.
     n_encoders_ : int

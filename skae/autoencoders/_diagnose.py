@@ -44,8 +44,11 @@ def warn_if_constant(layers: Sequence[Layer], rows: Rows, name: str, penalties: 
 
 
 def warn_if_one_class(layers: Sequence[Layer], rows: Rows) -> None:
-    logits = forward(layers, rows.sample()[0])[-1]
-    if len(np.unique(logits.argmax(axis=1))) == 1 or np.ptp(logits, axis=0).max() < 0.01:
+    def is_one_answer(n_rows: int) -> bool:
+        logits = forward(layers, rows.sample(n_rows)[0])[-1]
+        return len(np.unique(logits.argmax(axis=1))) == 1 or np.ptp(logits, axis=0).max() < 0.01
+
+    if is_one_answer(50) and is_one_answer(1000):
         _warn(
             "The classifier has collapsed: it gives the same answer for all of its training "
             "rows. Check that X says something about y, use scaling='auto' and "

@@ -12,8 +12,8 @@ from skae._network.objectives import Penalty, SquaredError
 from skae._network.scaling import Scaler
 from skae._solver.batches import Noise
 from skae._solver.column_scales import SCALINGS
-from skae._solver.initialize import initial_autoencoder
-from skae._solver.optimize import optimize
+from skae._solver.initialize import initial_autoencoder, initial_decoder
+from skae._solver.optimize import head_start, optimize
 from skae._solver.problem import Budget, History, Problem
 from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows
@@ -23,8 +23,11 @@ from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Seed
 from skae.autoencoders._diagnose import warn_if_constant, warn_if_out_of_range, warn_if_unfinished
 
-#: From this many columns on, a head start pays. It takes so many iterations on so many rows.
+#: From this many columns on, a head start pays. In the principal directions, it takes so many
+#: iterations on so many rows.
 _WIDE, _HEAD_START_ITER, _HEAD_START_ROWS = 256, 28, 5000
+#: Otherwise, with this many rows, so many steps are first taken on a part of them.
+_MANY_ROWS, _FIRST_STEPS = 4000, 8
 
 
 @dataclass(frozen=True)
@@ -87,43 +90,49 @@ class Recipe:
         """Return the encoder and the decoder of rows that are already scaled."""
         start_seed, noise_seed = draw_seeds(self.random_state, 2)
         warn_if_out_of_range(rows, self.decoder_activation)
+        may_hurry = start is None and self.max_iter > 0 and not validation and rows.width >= _WIDE
+        narrows = may_hurry and self._gains_by_narrowing(rows)
         if start is None:
-            start = self._start(rows, start_seed, may_train=self.max_iter > 0 and not validation)
+            start = (self._narrow_start if narrows else self._start)(rows, start_seed)
         elif self.tied_weights:
             start = [start[0], replace(start[1], weights=start[0].weights.T)]
         penalties = [self.penalty, Penalty(self.alpha)]
-        layers, history = optimize_in_row_span(
-            Problem(start, penalties, error, rows, validation, self.corruption, self.tied_weights),
-            Budget(name, self.max_iter, self.tol, noise_seed, self.verbose),
+        problem = Problem(
+            start, penalties, error, rows, validation, self.corruption, self.tied_weights
         )
+        budget = Budget(name, self.max_iter, self.tol, noise_seed, self.verbose)
+        if may_hurry and not narrows and len(rows) >= _MANY_ROWS:
+            first = Budget("The start", _FIRST_STEPS, self.tol, noise_seed)
+            problem = head_start(problem, first)[0]
+        layers, history = optimize_in_row_span(problem, budget)
         warn_if_unfinished(history, name, "max_iter", self.max_iter)
         if self.max_iter:
             warn_if_constant(layers, rows, name, "alpha or sparsity_weight")
         return layers, history
 
-    def _start(self, rows: Rows, seed: int, *, may_train: bool) -> list[Layer]:
-        """New layers. For wide rows, they have had a head start in the principal directions."""
-        (sample, weights), subspace = rows.sample(), None
-        is_wide = (
-            rows.width >= max(_WIDE, 3 * self.n_components) and len(sample) > self.n_components
-        )
-        if may_train and is_wide and self.ignores_columns:
-            subspace = Subspace.principal(sample, weights, self.n_components)
-        layers = initial_autoencoder(
-            subspace.project(sample) if subspace else sample,
-            weights,
+    def _gains_by_narrowing(self, rows: Rows) -> bool:
+        has_room = rows.width >= 3 * self.n_components
+        return has_room and len(rows.sampled(1000)) > self.n_components and self.ignores_columns
+
+    def _start(self, rows: Rows, seed: int) -> list[Layer]:
+        return initial_autoencoder(
+            *rows.sample(),
             self.n_components,
             (self.activation, self.decoder_activation),
             self.sparsity_proportion if self.sparsity_weight else 0.5,
             self.tied_weights,
             np.random.default_rng(seed),
         )
-        if not subspace:
-            return layers
-        rows = rows.sampled(_HEAD_START_ROWS).through(subspace.project)
-        problem = Problem(layers, [self.penalty, Penalty(self.alpha)], SquaredError(), rows)
-        encoder, decoder = optimize(problem, Budget("The start", _HEAD_START_ITER, self.tol, 0))[0]
-        return [subspace.extend(encoder), subspace.extend_decoder(decoder)]
+
+    def _narrow_start(self, rows: Rows, seed: int) -> list[Layer]:
+        """An encoder that was trained in the principal directions, and its best decoder."""
+        subspace = Subspace.principal(*rows.sample(), self.n_components)
+        rows, penalties = rows.sampled(_HEAD_START_ROWS), [self.penalty, Penalty(self.alpha)]
+        narrow = rows.through(subspace.project).prepared(np.float64)
+        problem = Problem(self._start(narrow, seed), penalties, SquaredError(), narrow)
+        trained = optimize(problem, Budget("The start", _HEAD_START_ITER, self.tol, 0))[0]
+        encoder, sample = subspace.extend(trained[0]), rows.sample(len(rows))
+        return [encoder, initial_decoder(encoder, *sample, "linear", alpha=self.alpha)]
 
 
 def reconstruction_loss(scaling: str | None, scaler: Scaler) -> SquaredError:

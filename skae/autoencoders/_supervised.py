@@ -21,13 +21,14 @@ from skae._solver.guidance.guide import Guide, find_guide
 from skae._solver.guidance.shortcut import find_shortcut
 from skae._solver.guidance.task import Task
 from skae._solver.initialize import initial_output
-from skae._solver.optimize import optimize
+from skae._solver.optimize import head_start, optimize
 from skae._solver.problem import Budget, History, Problem
 from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows, map_blocks
 from skae._solver.subspace import Subspace
 from skae._utils.inputs import check_X, draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
+from skae._utils.threads import meanwhile
 from skae._utils.typing import Array, Seed, Table
 from skae.autoencoders._base import NetworkEstimator
 from skae.autoencoders._diagnose import warn_if_unfinished
@@ -178,11 +179,14 @@ class SupervisedStack(NetworkEstimator):
         if self.pretrained is not None:
             recipes = [Recipe.of(autoencoder) for autoencoder in self.autoencoders_]
 
-        self.familiarity_ = Familiarity.of(replace(task.rows, weights=task.importance))
+        familiarity = meanwhile(lambda: Familiarity.of(replace(task.rows, weights=task.importance)))
         problem = self._problem(task, layers, recipes, guide)
         if start is None:
             problem = replace(problem, layers=self._train_output_layer(problem))
-        layers = self._fine_tune(problem, noise_seed, head_start=bool(guide and not guide.share))
+        # A head start suits many rows, and layers that have yet to learn a guide's directions.
+        is_far = guide is not None and (not guide.share or self.pretrained is not None)
+        layers = self._fine_tune(problem, noise_seed, is_far=is_far)
+        self.familiarity_ = familiarity()
         return guide.finish(layers) if guide else layers
 
     def _prepare_encoders(
@@ -305,16 +309,14 @@ class SupervisedStack(NetworkEstimator):
         trained, self.loss_history_["output layer"] = optimize(problem, budget)
         return encoders + trained
 
-    def _fine_tune(self, problem: Problem, seed: int, *, head_start: bool) -> list[Layer]:
-        layers = list(problem.layers)
+    def _fine_tune(self, problem: Problem, seed: int, *, is_far: bool) -> list[Layer]:
         if not self.fine_tune_iter:
-            return layers
+            return list(problem.layers)
         budget = Budget("Fine-tuning", self.fine_tune_iter, self.tol, seed, self.verbose)
-        if head_start:  # most of the way can be gone on a part of the rows
-            quarter = replace(problem, rows=problem.rows.thinned(len(problem.rows) // 4))
-            layers, history = optimize(quarter, replace(budget, name="Head start"))
-            self.loss_history_["head start"] = history
-        layers, history = optimize_in_row_span(replace(problem, layers=layers), budget)
+        if is_far:
+            first = replace(budget, name="Head start")
+            problem, self.loss_history_["head start"] = head_start(problem, first)
+        layers, history = optimize_in_row_span(problem, budget)
         self.loss_history_["fine-tuning"] = history
         warn_if_unfinished(history, budget.name, "fine_tune_iter", self.fine_tune_iter)
         return layers

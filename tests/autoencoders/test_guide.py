@@ -108,7 +108,7 @@ def test_a_faint_signal_is_kept_by_a_pretrained_network_too():
         Classifier(pretrained=x, random_state=0).fit(X[few], y[few]) for x in (None, stack)
     )
     assert pretrained.predict_proba(X).max(axis=1).mean() < 0.4
-    assert np.mean(alone.predict(X) == pretrained.predict(X)) > 0.8
+    assert np.mean(alone.predict(X) == pretrained.predict(X)) > 0.9
 
 
 def test_weights_equal_repeated_rows_under_a_guide():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skae._utils.threads import one_blas_thread, thread_map
+from skae._utils.threads import meanwhile, one_blas_thread, thread_map
 
 
 def blas_limits():
@@ -30,6 +30,14 @@ def test_items_run_side_by_side_on_one_blas_thread_each():
         return item, blas_limits()
 
     assert list(thread_map(work, range(4))) == [(item, {1}) for item in range(4)]
+
+
+def test_work_goes_on_meanwhile_if_there_is_a_thread_for_it():
+    both = threading.Barrier(2, timeout=30)
+    with one_blas_thread():
+        theirs = meanwhile(both.wait)
+        assert {both.wait(), theirs()} == {0, 1}
+    assert meanwhile(threading.get_ident)() == threading.get_ident()
 
 
 def test_a_limit_of_one_starts_no_thread():

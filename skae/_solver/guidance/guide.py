@@ -27,6 +27,8 @@ _WORTH, _SHARE = 50_000, 0.95
 _ROWS_PER_COLUMN = 10
 #: With more, it has to prove that; and past these numbers of rows and values it is not tried.
 _MOST_ROWS, _MOST_VALUES = 10_000, 1 << 20
+#: A rival must lower the error by this share, and by that of so many rows, which luck could do.
+_LEAST_MARGIN, _LUCKY_ROWS = 0.04, 5
 _N_DRAWN, _N_REAL, _MOST_UNLABELLED = 800, 200, 2000
 #: The share of the drawn rows' variance that is Gaussian.
 _NOISE = 0.5
@@ -77,7 +79,7 @@ def find_guide(
     X = np.divide(inputs - center, unit, out=np.empty(inputs.shape, np.float32))
     axes, variances = principal_axes(X * np.sqrt(weights, dtype=np.float32)[:, None], _N_AXES)
     coordinates = X @ axes
-    folds = cluster_folds(coordinates, targets, 5 if is_wide else 3, rng)
+    folds = cluster_folds(coordinates, targets, 4 if is_wide else 3, rng)
     contest = Contest(targets, weights, task.importance, folds)
 
     trial = min((contest.try_out(model, X) for model in task.linear_models), key=contest.error)
@@ -120,7 +122,8 @@ def _stands(contest: Contest, trial: Trial, rival: Trial, *, is_presumed: bool) 
     """Whether the linear model keeps its place: by not clearly losing, or by clearly winning."""
     lead = contest.lead(rival, trial)
     if is_presumed:
-        return lead <= 0.75 or contest.error(rival) >= 0.96 * contest.error(trial)
+        margin = max(_LEAST_MARGIN, _LUCKY_ROWS / len(contest.targets))
+        return lead <= 0.75 or contest.error(rival) >= (1 - margin) * contest.error(trial)
     return lead <= -1
 
 

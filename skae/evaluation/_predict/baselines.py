@@ -48,7 +48,7 @@ def _logistic(rows: Features, y: Array) -> Array:
     has_alpha = "alpha" in model.get_params()  # it replaces C from scikit-learn 1.10
     model.set_params(**{"alpha": penalty} if has_alpha else {"C": 1 / penalty})
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(rows.train, y).predict(rows.test)
+        return model.fit(rows.train.astype(np.float32), y).predict(rows.test)
 
 
 def _support_vectors(rows: Features, y: Array) -> Array:

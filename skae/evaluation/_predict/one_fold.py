@@ -38,7 +38,7 @@ def predict_fold(task: Task, train: Array, test: Array, keep_model: bool) -> Out
             )
         *before, last = steps_of(model)
         unseen = transform_through(before, X)
-        found = {"label": _predict(model, X, label)}
+        found = {"label": _predict(last, unseen, label)}
         if category and isinstance(last, TwoStageClassifier):
             probabilities = last.predict_category_proba(unseen)
             answers = last.predict_category(unseen)
