@@ -64,8 +64,8 @@ def check_few_speakers(truth: Array, speakers: Array, classes: Array) -> Iterato
             )
             yield Finding(
                 "few-speakers",
-                f"'{label}' comes from {who} {extent}, so the label can hardly be told apart "
-                "from the voice. Its recall says little.",
+                f"Among the tested clips, '{label}' comes from {who} {extent}, so the label can "
+                "hardly be told apart from the voice. Its recall says little.",
             )
 
 
