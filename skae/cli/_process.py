@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 _SHOW_CURSOR = "\x1b[?25h"  # a progress bar hides it
+_OBJECTS_BETWEEN_SEARCHES = 50_000
 #: The signals that have come while they were put off, or None while they are not.
 _put_off: list[int] | None = None
 
@@ -23,12 +24,17 @@ def take_over_process() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as in a shell's background job
             signal.signal(number, _end)
-    # Else Python ends by searching all that it imported for garbage, a fifth of a short run.
-    atexit.register(gc.freeze)
+    spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a code page lacks most of the world
     if sys.stderr is not None:
         _keep_stderr_from_workers()
+
+
+def spare_the_collector() -> None:
+    """Else Python keeps searching all that it has imported for garbage, a fifth of a short run."""
+    gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Starting the workers early, so that they import their libraries while this process does."""
 
+import gc
 import threading
 from contextlib import suppress
 from importlib import import_module
+
+from skae.cli._process import spare_the_collector
 
 
 def start_workers(n_jobs: int, *modules: str) -> None:
@@ -18,5 +21,7 @@ def start_workers(n_jobs: int, *modules: str) -> None:
 
 
 def _import(modules: tuple[str, ...]) -> None:
+    spare_the_collector()
     for module in modules:
         import_module(module)
+    gc.freeze()  # joblib's workers search for garbage every second, and need not search these
