@@ -310,7 +310,8 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         with one_blas_thread():
             start = _sharpen(self.network_, 1 / self._sharpening) if self._resumes else None
             self.network_ = _sharpen(self._train(task, start), self._sharpening)
-            warn_if_one_class(self.network_, rows.through(self.scaler_.transform))
+            rows = task.by_importance().rows.through(self.scaler_.transform)
+            warn_if_one_class(self.network_, rows)
         return self
 
     def adopt(

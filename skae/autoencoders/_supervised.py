@@ -43,7 +43,7 @@ _FEWEST_ROWS = 100
 _GUIDE_ROWS = 100_000
 #: Pretraining only has to find a start, for which this many rows are enough; fewer in a guide's
 #: few directions.
-_PRETRAINING_ROWS, _FEW_PRETRAINING_ROWS = 5000, 300
+_PRETRAINING_ROWS, _FEW_PRETRAINING_ROWS = 5000, 150
 #: The output layer's problem is convex, and is solved when nothing follows it.
 _OUTPUT_ITER, _OUTPUT_ITER_ALONE = 20, 400
 
@@ -167,6 +167,7 @@ class SupervisedStack(NetworkEstimator):
         self._check_parameters()
         layer_seed, guide_seed, noise_seed = draw_seeds(self.random_state, 3)
         recipes = make_recipes(self, layer_seed) if self.pretrained is None else []
+        familiarity = meanwhile(lambda: Familiarity.of(task.by_importance().rows))
         guide = None
         if start is None:
             encoders, guide = self._prepare_encoders(task, recipes, guide_seed)
@@ -179,7 +180,6 @@ class SupervisedStack(NetworkEstimator):
         if self.pretrained is not None:
             recipes = [Recipe.of(autoencoder) for autoencoder in self.autoencoders_]
 
-        familiarity = meanwhile(lambda: Familiarity.of(replace(task.rows, weights=task.importance)))
         problem = self._problem(task, layers, recipes, guide)
         if start is None:
             problem = replace(problem, layers=self._train_output_layer(problem))
@@ -209,6 +209,8 @@ class SupervisedStack(NetworkEstimator):
             guide = self._find_guide(task, [], seed) if recipes else None
             if not guide and self.fine_tune_iter and recipes and recipes[0].ignores_columns:
                 guide = find_shortcut(task.through(self.scaler_.transform), recipes[0].n_components)
+            elif guide:
+                rows = task.by_importance().inputs(_PRETRAINING_ROWS).thinned(_FEW_PRETRAINING_ROWS)
             self.autoencoders_ = self._pretrain(recipes, rows, task.validation, guide)
             encoders = join(self.autoencoders_)[0]
         self.loss_history_ = histories(self.autoencoders_)
@@ -229,7 +231,7 @@ class SupervisedStack(NetworkEstimator):
     def _pretrain(
         self, recipes: Sequence[Recipe], rows: Rows, validation: Rows | None, guide: Guide | None
     ) -> list[SparseAutoencoder]:
-        rows = rows.thinned(_FEW_PRETRAINING_ROWS if guide and guide.share else _PRETRAINING_ROWS)
+        rows = rows.thinned(_PRETRAINING_ROWS)
         subspace = None
         if recipes and recipes[0].ignores_columns:
             if guide:
@@ -246,7 +248,7 @@ class SupervisedStack(NetworkEstimator):
     def _problem(
         self, task: Task, layers: list[Layer], recipes: Sequence[Recipe], guide: Guide | None
     ) -> Problem:
-        rows = replace(task.rows, weights=task.importance).through(self.scaler_.transform)
+        rows = task.by_importance().rows.through(self.scaler_.transform)
         validation = task.validation and task.validation.through(self.scaler_.transform)
         n_rows = max(task.n_rows, _FEWEST_ROWS)
         if guide:

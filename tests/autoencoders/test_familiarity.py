@@ -37,6 +37,14 @@ def test_probabilities_fall_back_to_the_prior_for_strange_rows_alone(class_weigh
     assert model.predict_proba(strange).max(axis=1).mean() > 0.8
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(3))
+def test_pretraining_does_not_miss_a_class_of_three_rows(seed):
+    y = np.arange(3000) < 3
+    X = np.random.default_rng(seed).normal(size=(3000, 20)) + 30 * y[:, None]
+    assert Classifier(random_state=seed).fit(X, y).score(X, y) == 1
+
+
 def test_a_rare_class_far_from_the_rest_is_familiar():
     rng = np.random.default_rng(0)
     y = np.arange(6000) < 12

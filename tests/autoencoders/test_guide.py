@@ -35,6 +35,28 @@ def test_level_with_logistic_regression_however_rare_a_class(counts):
     assert Classifier(random_state=0).fit(*training).score(*test) > peer - 0.01
 
 
+@pytest.mark.parametrize("counts", [(150, 15), (80, 8, 25)])
+def test_a_rare_class_in_many_columns_is_found_as_often_as_a_common_one(counts):
+    rng = np.random.default_rng(0)
+    means = 0.17 * rng.normal(size=(len(counts), 500))
+    y, truth = np.repeat(range(len(counts)), counts), np.arange(1200) % len(counts)
+    X, X_test = (means[labels] + rng.normal(size=(len(labels), 500)) for labels in (y, truth))
+    predicted = Classifier(random_state=0).fit(X, y).predict(X_test)
+    assert min(np.mean(predicted[truth == k] == k) for k in range(len(counts))) > 0.65
+
+
+def test_columns_that_a_few_rows_share_by_luck_do_not_ruin_the_guide():
+    rng = np.random.default_rng(0)
+    rates = 0.2 * np.exp(rng.normal(0, 0.8, (8, 1500))) * rng.random(1500) ** 4
+    y = np.arange(1000) % 8
+    X = (rng.random((len(y), 1500)) < rates[y]).astype(float)
+    nearest_mean = (
+        (X[32:] @ X[:32].reshape(4, 8, -1).mean(axis=0).T).argmax(axis=1) == y[32:]
+    ).mean()
+    model = Classifier(guidance=0.99, random_state=0).fit(X[:32], y[:32])
+    assert model.score(X[32:], y[32:]) > nearest_mean - 0.1
+
+
 def test_probabilities_are_the_true_ones_with_unequal_classes():
     rng = np.random.default_rng(0)
     model = Classifier(class_weight=None, random_state=0).fit(*gaussians(rng, 1800, 200))
@@ -108,7 +130,11 @@ def test_a_faint_signal_is_kept_by_a_pretrained_network_too():
         Classifier(pretrained=x, random_state=0).fit(X[few], y[few]) for x in (None, stack)
     )
     assert pretrained.predict_proba(X).max(axis=1).mean() < 0.4
-    assert np.mean(alone.predict(X) == pretrained.predict(X)) > 0.9
+    assert np.mean(alone.predict(X) == pretrained.predict(X)) > 0.8
+    # Those two are scaled by different rows. With its own linear model, it must agree closely.
+    scaled = pretrained.scaler_.transform(X)
+    guide = Discriminant(np.full(4, 0.25)).fit(scaled[few], np.eye(4)[y[few]], np.ones(len(few)))
+    assert np.mean((scaled @ guide.weights + guide.bias).argmax(1) == pretrained.predict(X)) > 0.98
 
 
 def test_weights_equal_repeated_rows_under_a_guide():

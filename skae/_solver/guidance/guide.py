@@ -17,7 +17,7 @@ from skae._solver.guidance.linear import Discriminant
 from skae._solver.guidance.rivals import bumps, small_network
 from skae._solver.guidance.self_training import SelfTaught
 from skae._solver.guidance.task import Task
-from skae._solver.rows import Rows
+from skae._solver.rows import Rows, map_blocks
 from skae._solver.subspace import Subspace, principal_axes
 from skae._utils.typing import Array
 
@@ -29,7 +29,9 @@ _ROWS_PER_COLUMN = 10
 _MOST_ROWS, _MOST_VALUES = 10_000, 1 << 20
 #: A rival must lower the error by this share, and by that of so many rows, which luck could do.
 _LEAST_MARGIN, _LUCKY_ROWS = 0.04, 5
-_N_DRAWN, _N_REAL, _MOST_UNLABELLED = 800, 200, 2000
+#: So many rows are drawn for each output, within these bounds.
+_DRAWN_PER_OUTPUT, _N_DRAWN = 50, (500, 2000)
+_N_REAL, _MOST_UNLABELLED = 150, 2000
 #: The share of the drawn rows' variance that is Gaussian.
 _NOISE = 0.5
 #: Principal axes that the checks look at, and that the network sees.
@@ -76,7 +78,7 @@ def find_guide(
     if not (unit := np.ptp(inputs, axis=0).max() / 4):
         return None
     center = weights @ inputs
-    X = np.divide(inputs - center, unit, out=np.empty(inputs.shape, np.float32))
+    X = map_blocks(lambda block: (block - center) / unit, inputs, np.float32)
     axes, variances = principal_axes(X * np.sqrt(weights, dtype=np.float32)[:, None], _N_AXES)
     coordinates = X @ axes
     folds = cluster_folds(coordinates, targets, 4 if is_wide else 3, rng)
@@ -105,7 +107,8 @@ def find_guide(
     directions = np.hstack([linear.weights / spread, gain * axes], dtype=float) / unit
     # Real rows come with their held-out scores, since their fitted ones are too good.
     real = np.hstack([(trial.scores - linear.bias) / spread, gain * coordinates[:, :_N_SEEN_AXES]])
-    drawn = _draw_like(real, task.importance / task.importance.sum(), rng)
+    n_drawn = int(np.clip(_DRAWN_PER_OUTPUT * task.n_outputs, *_N_DRAWN))
+    drawn = _draw_like(real, task.importance / task.importance.sum(), n_drawn, rng)
     # Shuffled, the principal coordinates cannot stand in for the scores.
     rng.shuffle(drawn[:, task.n_outputs :])
     scores = drawn[:, : task.n_outputs] * spread + linear.bias
@@ -138,13 +141,11 @@ def _self_taught(contest: Contest, trial: Trial, X: Array, unlabelled: Array) ->
     return taught if contest.lead(taught, trial) > needed else trial
 
 
-def _draw_like(rows: Array, weights: Array, rng: np.random.Generator) -> Array:
+def _draw_like(rows: Array, weights: Array, size: int, rng: np.random.Generator) -> Array:
     """New rows with the mean and the covariance of these: real rows, in Gaussian noise."""
     mean, covariance = weights @ rows, np.cov(rows.T, aweights=weights, bias=True)
-    noise = rng.multivariate_normal(
-        0 * mean, covariance, _N_DRAWN, check_valid="ignore", method="eigh"
-    )
-    chosen = rng.choice(rows, _N_DRAWN, p=weights) - mean
+    noise = rng.multivariate_normal(0 * mean, covariance, size, check_valid="ignore", method="eigh")
+    chosen = rng.choice(rows, size, p=weights) - mean
     return mean + np.sqrt(1 - _NOISE) * chosen + np.sqrt(_NOISE) * noise
 
 

@@ -17,10 +17,14 @@ from skae._utils.typing import Array
 
 #: Every column counts as having this share of the mean relevance, and of the mean variance, too.
 _RELEVANCE_FLOOR, _VARIANCE_FLOOR = 0.6, 0.05
+#: From so many columns on, a variance is half believed when it rests on so many rows an output.
+_MANY_COLUMNS, _DOUBTED_ROWS = 100, 5
 #: Columns beyond this many mostly repeat others, which inflates the covariance along them.
 _DISTINCT_COLUMNS = 1000
 #: Classes barely differ if their means vary by less than this share of the variance within them.
 _FAINT = 0.1
+#: Where the means are all error, their lengths count for this much less.
+_DISBELIEF = 0.8
 #: Single precision needs this much for the factorisation to succeed.
 _LEAST_SHRINKAGE = 1e-3
 
@@ -56,13 +60,19 @@ class Discriminant:
 
     def fit(self, X: Array, targets: Array, weights: Array) -> Layer:
         members = targets.T * weights
-        means = (members / members.sum(axis=1, keepdims=True).clip(1e-30)).astype(X.dtype) @ X
+        members = (members / members.sum(axis=1, keepdims=True).clip(1e-30)).astype(X.dtype)
+        means = members @ X
         middle = means.mean(axis=0)
         residuals = X - targets @ means
         means -= middle
-        matrix = _shrunk_solve(residuals, weights, means.T, _shrinkage(residuals, weights, means))
-        bias = -np.vecdot(means / 2 + middle, matrix.T)
-        return Layer(matrix, bias - bias.mean(), "linear")
+        squares = np.vecdot(residuals, residuals)
+        within = np.average(squares, weights=weights)
+        matrix = _shrunk_solve(residuals, weights, means.T, _shrinkage(residuals, within, means))
+        # The expected squared error of each mean. A class of one row has only `within` to go by.
+        luck = np.vecdot(members, members)
+        errors = luck * (members @ squares + luck * within)
+        bias = _thresholds(means, matrix, errors) - middle @ matrix
+        return Layer(matrix, (bias - bias.mean()).astype(matrix.dtype), "linear")
 
     def balance(self, targets: Array, weights: Array) -> Array:
         weights = weights / (targets @ (weights @ targets))
@@ -108,10 +118,24 @@ class Ridge:
         return Link(level - slopes * middle, slopes)
 
 
-def _shrinkage(residuals: Array, weights: Array, means: Array) -> float:
+def _thresholds(means: Array, matrix: Array, errors: Array) -> Array:
+    """Minus half of each centred mean's squared length, less what its `errors` add to that.
+
+    In many columns, a mean of few rows lies far from every new row, so a rare class would
+    seldom be chosen. And the more of the lengths is error, the less their differences mean.
+    """
+    lengths, n_classes = np.vecdot(means, matrix.T), len(means)
+    total = float(np.vecdot(means, means).sum()) + 1e-30
+    noise = errors * (lengths.sum() / total)
+    # Of a mean's error, the share 2 / n_classes acts through the middle, not through its length.
+    lengths = lengths - (1 - 2 / n_classes) * noise
+    belief = 1 - _DISBELIEF * min(1, errors.sum() / total)
+    return noise / n_classes - belief * lengths / 2
+
+
+def _shrinkage(residuals: Array, within: float, means: Array) -> float:
     """More for many columns, for few rows, and for classes that barely differ."""
     n_rows, n_columns = residuals.shape
-    within = np.average(np.vecdot(residuals, residuals), weights=weights)
     faintness = _FAINT * within / (np.vecdot(means, means).mean() + 1e-30)
     by_size = max(min(1, (n_columns / n_rows) ** 0.5), n_columns / _DISTINCT_COLUMNS)
     return float(by_size * np.clip(faintness**0.5, 1, 3))
@@ -122,10 +146,15 @@ def _shrunk_solve(residuals: Array, weights: Array, signals: Array, shrinkage: f
 
     D is diagonal, and smallest for the columns whose signal is largest beside their variance.
     """
-    residuals *= np.sqrt(weights / weights.sum()).astype(residuals.dtype)[:, None]
+    weights = weights / weights.sum()
+    residuals *= np.sqrt(weights).astype(residuals.dtype)[:, None]
     variances = np.einsum("ij,ij->j", residuals, residuals)
     strengths = np.mean(signals**2, axis=1)
-    variances += _VARIANCE_FLOOR * np.mean(variances + strengths) + 1e-12
+    # Among many columns, some agree within a few rows by luck. They must not outweigh the rest.
+    rows_per_output = 1 / float(weights @ weights) / signals.shape[1]
+    doubt = _DOUBTED_ROWS / rows_per_output * min(1, len(signals) / _MANY_COLUMNS)
+    floor = (_VARIANCE_FLOOR + doubt) * np.mean(variances + strengths)
+    variances += floor + doubt * strengths + 1e-12
     relevance = strengths / variances
     relevance += _RELEVANCE_FLOOR * relevance.mean() + 1e-12
     gains = np.sqrt(relevance / relevance.mean() / variances)

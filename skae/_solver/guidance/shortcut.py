@@ -1,7 +1,5 @@
 """Many rows whose columns largely repeat each other, such as pixels, need few directions."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from skae._solver.guidance.guide import Guide
@@ -17,7 +15,7 @@ def find_shortcut(task: Task, n_axes: int) -> Guide | None:
     """The leading principal axes and a linear model's directions, if little lies outside them."""
     if len(task.rows) < _FEWEST_ROWS or task.rows.width < 2 * (n_axes + task.n_outputs):
         return None
-    rows = replace(task.rows, weights=task.importance)
+    rows = task.by_importance().rows
     few = rows.sampled(_SAMPLED_ROWS)
     if len(few) < _ROWS_PER_AXIS * n_axes:
         return None

@@ -41,6 +41,11 @@ class Task:
             unlabelled=self.unlabelled and self.unlabelled.through(step),
         )
 
+    def by_importance(self) -> Self:
+        """The same with the rows weighted as in the error, so that a few keep a rare class."""
+        weights = self.importance * (self.rows.weights.sum() / self.importance.sum())
+        return replace(self, rows=replace(self.rows, weights=weights))
+
     def inputs(self, most: int) -> Rows:
         """All rows without their labels. If some have none, up to `most` of either kind."""
         if self.unlabelled is None:
