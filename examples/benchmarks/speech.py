@@ -78,8 +78,7 @@ class Fold:
 @cache
 def folds(name, embedding=False):
     corpus, fold = speech(name)
-    # Embeddings are not denoised here, since their copies would take five times as long.
-    features = SpeechEmbedding() if embedding else make_speech_model()["features"]
+    features = make_speech_model(SpeechEmbedding() if embedding else None)["features"]
     speakers, found = np.unique(corpus.speakers, return_inverse=True)[1], []
     with Measurements():
         for train, test in PredefinedSplit(fold).split():
@@ -167,7 +166,7 @@ def levels(names):
     kinds = {
         "acoustic features": (False, against_peers),
         "with SpeakerScaler": (False, lambda fold: against_peers(fold.scale_speakers())),
-        "embeddings, not denoised": (True, against_peers),
+        "embeddings": (True, against_peers),
     }
     for title, (embedding, work) in kinds.items():
         scores = {}
