@@ -19,8 +19,9 @@ from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.errors import AudioError
 
-#: Part of every cache key. Raise it when decoding or `isolate_speech` changes any result.
-_FRONT_END_VERSION = 2
+#: Part of every cache key. Raise it when decoding, `isolate_speech` or a `Degradation` changes any
+#: result.
+_FRONT_END_VERSION = 3
 
 #: Paths, signals or segments; or pairs of those and speakers, as a list or a table.
 Recordings = Iterable[Any]
