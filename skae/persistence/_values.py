@@ -1,6 +1,7 @@
 """How a file holds the values that JSON lacks: each is taken apart into simpler ones."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -44,10 +45,16 @@ def _distribution(name: str, arguments: tuple[float, ...], options: dict[str, fl
     return family(*arguments, **options)
 
 
+@cache
+def _tree_class() -> Any:
+    """It has no public name, but every fitted decision tree holds one."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    return type(DecisionTreeRegressor(random_state=0).fit([[0]], [0]).tree_)
+
+
 def _tree(shape: tuple[Any, ...], state: dict[str, Any]) -> object:
     """Compiled code follows a tree's nodes without checking them, so they are checked here."""
-    from sklearn.tree._tree import Tree  # it has no public name
-
     nodes = state["nodes"]
     inner = np.flatnonzero(nodes["left_child"] != -1)
     children = np.array([nodes["left_child"][inner], nodes["right_child"][inner]])
@@ -58,7 +65,7 @@ def _tree(shape: tuple[Any, ...], state: dict[str, Any]) -> object:
         and np.all((features >= 0) & (features < shape[0]))
     ):
         raise ValueError("a decision tree in it points outside itself")
-    tree = Tree(*shape)
+    tree = _tree_class()(*shape)
     tree.__setstate__(state)
     return tree
 

@@ -160,7 +160,10 @@ def gelu(values: Array) -> Array:
 
 @cache
 def _mel_filters(n_bands: int) -> Array:
-    """Triangles of equal area on Slaney's scale, linear up to 1 kHz, and logarithmic above."""
+    """Triangles of equal area on Slaney's scale, linear up to 1 kHz, and logarithmic above.
+
+    They are not librosa's, since importing that takes longer than a prediction.
+    """
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, n_bands + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
