@@ -2,7 +2,7 @@
 
     python examples/benchmarks/speed.py [PART ...]
 
-The parts are classifier, digits, torch, products, reference, features and search.
+The parts are classifier, digits, torch, products, reference, features, search and rows.
 
 "torch" needs PyTorch. "features" needs opensmile, which is for non-commercial use only.
 """
@@ -19,6 +19,7 @@ import soundfile
 from data import mnist, speech
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler, scale
 from threadpoolctl import threadpool_limits
@@ -29,6 +30,7 @@ from skae._solver.batches import Noise, make_batches
 from skae._solver.rows import Rows
 from skae._utils.threads import one_blas_thread
 from skae.audio import AcousticFeatures
+from skae.evaluation import evaluate
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 import reference
@@ -216,10 +218,23 @@ def search():
     )
 
 
+def rows():
+    """`evaluate` on a synthetic table, around a model that takes next to no time."""
+
+    def time_for(n):
+        rng = np.random.default_rng(0)
+        y, speakers = rng.integers(4, size=n), rng.integers(40, size=n)
+        X = rng.normal(size=(n, 88)) + rng.normal(0, 0.2, (4, 88))[y]
+        return seconds(lambda: evaluate(GaussianNB(), X, y, speakers=speakers))
+
+    few, many = time_for(2000), time_for(20_000)
+    print(f"2,000 rows: {few:.1f} s, 20,000 rows: {many:.1f} s, {many / few:.1f} times as long")
+
+
 if __name__ == "__main__":
     parts = {
         x.__name__.removeprefix("against_"): x
-        for x in (classifier, digits, torch, products, against_reference, features, search)
+        for x in (classifier, digits, torch, products, against_reference, features, search, rows)
     }
     for name in sys.argv[1:] or parts:
         parts[name]()
