@@ -10,6 +10,7 @@ import pandas as pd
 
 from skae._utils.typing import Array
 from skae.audio import Segment
+from skae.datasets._bookkeeping import holds_bookkeeping
 from skae.datasets._text import find_words, is_no_number, parse_numbers, tidy
 
 ROLES = ("path", "label", "speaker", "category", "start", "end")
@@ -139,7 +140,7 @@ class Corpus:
         ----------
         names : iterable of str, optional
             Their headers, in any case. By default, every column of numbers that has no role,
-            and is not an id, a row number or a fold.
+            and is not an id, a fold, a running number or a date.
 
         Returns
         -------
@@ -157,6 +158,7 @@ class Corpus:
             _refuse_slips(list(table[name].dropna()), f"the column {name!r}", self.sheet)
         if names is None:
             table = table.select_dtypes("number")
+            table = table.loc[:, [not holds_bookkeeping(x.to_numpy()) for _, x in table.items()]]
         if table.columns.empty:
             raise ValueError(f"{self.sheet}: there are no columns of features.")
         return table
