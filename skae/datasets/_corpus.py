@@ -1,17 +1,17 @@
-"""A set of labelled recordings, and the tidying of what people typed about them."""
+"""A set of labelled recordings."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
+from skae._utils.cells import find_missing, one_spelling, tidy
 from skae._utils.typing import Array
 from skae.audio import Segment
 from skae.datasets._bookkeeping import holds_bookkeeping
-from skae.datasets._text import find_words, is_no_number, parse_numbers, tidy
+from skae.datasets._numbers import parse_numbers, refuse_slips
 
 ROLES = ("path", "label", "speaker", "category", "start", "end")
 _BOOKKEEPING = re.compile(
@@ -155,7 +155,7 @@ class Corpus:
         chosen = [x for x in self.table if not is_bookkeeping(x) and x not in ROLES]
         table = self.columns(chosen if names is None else names)
         for name in table.select_dtypes(exclude="number"):
-            _refuse_slips(list(table[name].dropna()), f"the column {name!r}", self.sheet)
+            refuse_slips(list(table[name].dropna()), f"the column {name!r}", self.sheet)
         if names is None:
             table = table.select_dtypes("number")
             table = table.loc[:, [not holds_bookkeeping(x.to_numpy()) for _, x in table.items()]]
@@ -172,13 +172,8 @@ class Corpus:
         cells = [str(cell) for cell in self.table[key]]
         if (numbers := parse_numbers(cells, self.sheet, name)) is not None:
             return numbers
-        # As a word, "none" is an answer: to "medication", for one.
-        texts = _commonest_spellings([tidy(cell) for cell in cells])
-        return pd.Series(
-            [None if is_no_number(x) and x.lower() != "none" else x for x in texts],
-            self.table.index,
-            "str",
-        )
+        texts = pd.Series(one_spelling(map(tidy, cells)), self.table.index, "str")
+        return texts.mask(pd.Series(find_missing(cells), self.table.index, bool))
 
     def _optional(self, role: str) -> Array | None:
         return self.table[role].to_numpy(dtype=str) if role in self.table else None
@@ -200,54 +195,3 @@ class Corpus:
 def is_bookkeeping(header: str) -> bool:
     """Whether a column says which row this is, rather than what it is like."""
     return bool(_BOOKKEEPING.fullmatch(tidy(header).lower()))
-
-
-def build_corpus(table: pd.DataFrame, source: Path) -> Corpus:
-    """Unify spellings, so that one label or one speaker never counts as two."""
-    labels = [tidy(label).lower() for label in table["label"]]
-    numbers = parse_numbers(labels, source, "label")
-    if numbers is not None:
-        labels = _commonest_spellings(
-            [x.removeprefix("'") for x in labels], list(map(str, numbers + 0))
-        )
-    elif len(set(labels)) > 20 or any(re.fullmatch(r"-?\d+[.,]\d+", x) for x in labels):
-        _refuse_slips([label for label in labels if label], "the column of labels", source)
-    table = table.assign(label=labels)
-    for role in ("speaker", "category"):
-        if role in table:
-            table[role] = _commonest_spellings([tidy(value) for value in table[role]])
-    for role in ("label", "speaker", "category"):
-        for names in _grouped((_stem(name), name) for name in table.get(role, ()) if name).values():
-            if len(names) > 1:
-                raise ValueError(
-                    f"{source}: are {' and '.join(map(repr, names))} the same {role}? Spell "
-                    "them alike, or so that they differ in more than zeros and punctuation."
-                )
-    return Corpus(table.reset_index(drop=True))
-
-
-def _refuse_slips(cells: list[str], what: str, source: Path | None) -> None:
-    """Refuse text that is mostly numbers: one slip would turn each number into a category."""
-    words = find_words(cells)
-    if len(words) < len(cells) / 2:
-        fault = f"also {words[0]!r}" if words else "with both decimal points and decimal commas"
-        raise ValueError(f"{source}: {what} holds numbers, but {fault}. Mend or empty such cells.")
-
-
-def _stem(name: str) -> str:
-    """A name without the leading zeros that Excel drops, or a slip of the finger at its end."""
-    return name.lstrip("0") if name.isdigit() else name.rstrip(".,;:!?") or name
-
-
-def _commonest_spellings(values: list[str], keys: list[str] | None = None) -> list[str]:
-    """Each value as most of those with its key spell it. By default, case is all that differs."""
-    keys = keys or [value.casefold() for value in values]
-    spellings = _grouped(zip(keys, values, strict=True))
-    return [spellings[key].most_common(1)[0][0] for key in keys]
-
-
-def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Counter[str]]:
-    groups: dict[str, Counter[str]] = defaultdict(Counter)
-    for key, value in pairs:
-        groups[key][value] += 1
-    return groups

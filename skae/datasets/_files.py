@@ -1,7 +1,11 @@
 """Which files in a folder are recordings."""
 
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
+
+from skae._utils.cells import tidy
 
 _STRAY_NAMES = (
     "__macosx",
@@ -11,25 +15,40 @@ _STRAY_NAMES = (
     "readme",
     "license",
 )
-#: All else is taken for a recording, so that one with an odd extension is never lost quietly.
+#: The usual names of recordings.
+SOUND_NAME = re.compile(r".+\.(wav|flac|mp3|m4a|aac|ogg|opus|aiff?|wma|amr|webm|mp4|sph)", re.I)
+#: Annotations that are not read, by what they are called.
+UNREAD_FORMATS = {
+    ".cha": "CHAT",
+    ".ctm": "CTM",
+    ".exb": "EXMARaLDA",
+    ".its": "LENA",
+    ".srt": "SubRip",
+    ".stm": "STM",
+    ".trs": "Transcriber",
+    ".vtt": "WebVTT",
+}
+#: Some recordings start with a header of text, but none goes on for this long without such bytes.
+_HEAD, _BINARY = 4096, re.compile(rb"[\x00-\x08\x0e-\x14\x16-\x19]")
+#: All else but text is taken for a recording, so that an odd extension never loses one.
 _NOT_RECORDINGS = frozenset(
     ".asd .aup .aup3 .bak .bmp .csv .db .doc .docx .eaf .gif .heic .html .ini .ipynb .jpeg .jpg "
     ".json .lab .lnk .log .m .m3u .mat .md .npy .npz .numbers .ods .parquet .pdf .pfsx .pkf .pkl "
-    ".png .praat .py .rtf .skae .srt .svg .textgrid .toml .tsv .txt .url .xls .xlsb .xlsm .xlsx "
+    ".png .praat .py .rtf .rttm .skae .svg .textgrid .toml .tsv .txt .url .xls .xlsb .xlsm .xlsx "
     ".xml .yaml .yml .zip".split()
-)
+).union(UNREAD_FORMATS)
 
 
 def list_recordings(folder: str | os.PathLike[str]) -> list[Path]:
     """Return every file in a folder, at any depth, that may be a recording.
 
-    Hidden files, documents, pictures, sheets and annotations are left out. Any other file counts,
-    whatever its extension, so that a recording with an odd name is never lost without a word.
+    Hidden files, documents, pictures, sheets, annotations and other text are left out. Any other
+    file counts, whatever its extension, so that a recording with an odd name is never lost.
 
     Parameters
     ----------
     folder : str or Path
-        Where to look. No file is opened.
+        Where to look. No sound is decoded.
 
     Returns
     -------
@@ -51,7 +70,7 @@ def list_recordings(folder: str | os.PathLike[str]) -> list[Path]:
     ...     print([path.name for path in list_recordings(folder)])
     ['a.wav', 'b.m4a']
     """
-    return [path for path in list_files(Path(folder)) if is_recording(path.name)]
+    return list(filter(is_recording, list_files(Path(folder))))
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -76,12 +95,27 @@ def is_stray(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _STRAY_NAMES
 
 
-def is_recording(name: str) -> bool:
-    is_backup = ".eaf." in name.lower()  # ELAN's are numbered
-    return not (is_stray(name) or is_backup or Path(name).suffix.lower() in _NOT_RECORDINGS)
+def is_recording(path: Path) -> bool:
+    is_backup = ".eaf." in path.name.lower()  # ELAN's are numbered
+    if is_stray(path.name) or is_backup or path.suffix.lower() in _NOT_RECORDINGS:
+        return False
+    return bool(SOUND_NAME.fullmatch(path.name)) or not _is_text(path)
 
 
-def some_of(paths: list[Path], folder: Path) -> str:
+def _is_text(path: Path) -> bool:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        head = file.read(_HEAD)
+    return b"\n" in head and not _BINARY.search(head)
+
+
+def fold(name: str) -> str:
+    """A name as Windows and a Mac compare it."""
+    return tidy(name).casefold()
+
+
+def some_of(paths: Sequence[Path], folder: Path) -> str:
     """A few names, for a message."""
     names = [os.path.relpath(path, folder) for path in paths[:3]]
     return ", ".join(names + ["..."] * (len(paths) > 3))

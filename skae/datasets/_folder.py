@@ -2,12 +2,13 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from skae.datasets._corpus import Corpus, build_corpus
 from skae.datasets._known import EMOTION_WORDS, read_known_names
+from skae.datasets._table.listing import Listing
 
 #: Folders such as Actor_01, F03 and 0017, but not class_1 or the codes 0 and 1.
 _ID = re.compile(r"(?!(class|label|level|grade|score|emotion|group|type)|\d$).*\d.*", re.I)
@@ -17,19 +18,26 @@ _PARTS = frozenset(
 
 
 def read_folder(
-    folder: Path, paths: list[Path], pattern: str | None, allow_unlabelled: bool = False
-) -> Corpus:
+    folder: Path, paths: list[Path], pattern: str | None, allow_unlabelled: bool
+) -> Listing:
+    table = _read_names(folder, paths, pattern, allow_unlabelled)
+    return Listing(folder, table, dict(enumerate(_relative_names(folder, paths))), "names")
+
+
+def _read_names(
+    folder: Path, paths: list[Path], pattern: str | None, allow_unlabelled: bool
+) -> pd.DataFrame:
     if not paths:
         raise ValueError(f"{folder}: there are no recordings in this folder.")
     if pattern:
         table = match_pattern(folder, paths, pattern, needs_label=not allow_unlabelled)
-        return build_corpus(table.assign(label=table.get("label", "")), folder)
+        return table.assign(label=table.get("label", ""))
     if are_label_folders(folder, paths):
-        return build_corpus(match_pattern(folder, paths, "{label}/*"), folder)
+        return match_pattern(folder, paths, "{label}/*")
     if (known := read_known_names(paths)) is not None:
-        return build_corpus(known, folder)
+        return known
     if allow_unlabelled:
-        return build_corpus(pd.DataFrame({"path": paths, "label": ""}), folder)
+        return pd.DataFrame({"path": paths, "label": ""})
     deepest = max(_relative_names(folder, paths), key=lambda name: name.count("/"))
     advice = {
         0: "'{speaker}_{label}_*'",
@@ -48,17 +56,20 @@ def match_pattern(
     folder: Path, paths: list[Path], pattern: str, needs_label: bool = True
 ) -> pd.DataFrame:
     """Each path, and what the pattern's fields make of it."""
-    expression, names = _compile(pattern, needs_label), _relative_names(folder, paths)
-    # The extension may be left out of a pattern.
-    matches = [
-        expression.fullmatch(os.path.splitext(name)[0]) or expression.fullmatch(name)
-        for name in names
-    ]
-    if misfits := [name for name, match in zip(names, matches, strict=True) if not match]:
-        listing = "".join(f"\n  {name}" for name in misfits)
+    if needs_label and "label" not in _compile(pattern).groupindex:
+        raise ValueError(f"pattern {pattern!r} needs {{label}}.")
+    rows = [fields_of(folder, path, pattern) for path in paths]
+    if misfits := [path for path, row in zip(paths, rows, strict=True) if row is None]:
+        listing = "".join(f"\n  {name}" for name in _relative_names(folder, misfits))
         raise ValueError(f"{folder}: these files do not fit the pattern {pattern!r}:{listing}")
-    table = pd.DataFrame([match.groupdict() for match in matches if match])
-    return table.assign(path=paths).filter(["path", "label", "speaker", "category"])
+    return pd.DataFrame(rows).assign(path=paths).filter(["path", "label", "speaker", "category"])
+
+
+def fields_of(folder: Path, path: Path, pattern: str) -> dict[str, str] | None:
+    """None if the path does not fit. The extension may be left out of a pattern."""
+    expression, [name] = _compile(pattern), _relative_names(folder, [path])
+    match = expression.fullmatch(os.path.splitext(name)[0]) or expression.fullmatch(name)
+    return match.groupdict() if match else None
 
 
 def _relative_names(folder: Path, paths: list[Path]) -> list[str]:
@@ -87,7 +98,8 @@ def _emotions_in(name: str) -> set[str]:
     return set(re.findall("[a-z]+", name.lower())) & EMOTION_WORDS
 
 
-def _compile(pattern: str, needs_label: bool) -> re.Pattern[str]:
+@cache
+def _compile(pattern: str) -> re.Pattern[str]:
     pattern = pattern.replace("\\", "/")
     expression, roles = "" if "/" in pattern else "(?:.*/)?", []
     for token in re.findall(r"\{[^{}]*\}|.", pattern):
@@ -101,8 +113,8 @@ def _compile(pattern: str, needs_label: bool) -> re.Pattern[str]:
             )
         else:
             expression += {"*": "[^/]*", "?": "[^/]"}.get(token, re.escape(token))
-    if (needs_label and "label" not in roles) or len(set(roles)) < len(roles):
-        raise ValueError(f"pattern {pattern!r} needs {{label}}, and may have no field twice.")
+    if len(set(roles)) < len(roles):
+        raise ValueError(f"pattern {pattern!r} may have no field twice.")
     if re.search(r"\{\w+\}[{*?]", pattern):
         raise ValueError(
             f"pattern {pattern!r} does not say where a field ends; follow it with a separator, "

@@ -7,13 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from skae.audio import Segment
-from skae.datasets._annotations.corpus import TierReader, has_label_tier
-from skae.datasets._annotations.pairs import Annotation, is_about, is_annotation, read_annotations
+from skae.datasets._annotations.choose import has_label_tier, is_relevant
+from skae.datasets._annotations.pairs import is_annotation, may_be_about, read_annotations
+from skae.datasets._annotations.rows import TierReader
+from skae.datasets._annotations.tier import Annotation
 from skae.datasets._corpus import ROLES, Corpus
-from skae.datasets._files import is_recording, is_stray, list_files, list_recordings, some_of
+from skae.datasets._files import (
+    UNREAD_FORMATS,
+    is_recording,
+    is_stray,
+    list_files,
+    list_recordings,
+    some_of,
+)
 from skae.datasets._folder import are_label_folders, read_folder
 from skae.datasets._sheets.cells import SHEET_SUFFIXES
 from skae.datasets._sheets.rows import SheetReader
+from skae.datasets._table.check import Check
 
 
 def load_corpus(
@@ -32,6 +42,7 @@ def load_corpus(
     encoding: str | None = None,
     allow_missing: bool = False,
     allow_unlabelled: bool = False,
+    as_written: bool = False,
 ) -> Corpus:
     """List labelled recordings, from a sheet or from a folder. No audio is decoded.
 
@@ -43,8 +54,8 @@ def load_corpus(
     ----------
     source : str or Path
         A CSV, TSV, xlsx, xls or ods file with a row for each recording or segment, whose paths
-        are relative to it. Or a folder: with such a sheet in it, with Praat, ELAN or Audacity
-        files beside its recordings, with a subfolder for each label, or with names that fit
+        are relative to it. Or a folder: with such a sheet in it, with Praat, ELAN, Audacity or
+        RTTM files beside its recordings, with a subfolder for each label, or with names that fit
         `pattern`. Or one annotation file.
     pattern : str, optional
         What the names in a folder mean, as in ``"{speaker}/{label}/*"`` or
@@ -68,12 +79,16 @@ def load_corpus(
     worksheet : str, optional
         Which worksheet to read, if several list recordings.
     encoding : str, optional
-        For text that is not UTF-8, UTF-16 or Windows-1252.
+        For text that is not UTF-8 or UTF-16, such as "cp1252".
     allow_missing : bool, default=False
         Whether to keep rows whose file does not exist, or whose segment lies past its end.
     allow_unlabelled : bool, default=False
-        Whether to keep rows whose label is empty. They have the label ``""``, as do all the
+        Whether to keep rows whose label is missing. They have the label ``""``, as do all the
         recordings of a folder whose names give no labels.
+    as_written : bool, default=False
+        Whether every label, speaker and category is meant as it stands, but for its case. Then
+        "unknown" is a label like any other, "01" and "1" are two speakers, and nothing is asked
+        about "sad?", "sad/angry" or stretches that overlap.
 
     Returns
     -------
@@ -89,7 +104,7 @@ def load_corpus(
     Warns
     -----
     UserWarning
-        If a folder holds recordings that its sheet or its annotations leave out.
+        If recordings or marks are left out, or if two spellings are taken for one speaker.
 
     See Also
     --------
@@ -108,8 +123,9 @@ def load_corpus(
     source = _existing(source)
     columns = (path_column, label_column, speaker_column, category_column, start_column, end_column)
     wanted = dict(zip(ROLES, columns, strict=True))
-    sheets = SheetReader(wanted, worksheet, encoding, allow_missing, allow_unlabelled)
-    tiers = TierReader(tier, speaker_column is not False and speaker_tier, allow_missing)
+    check = Check(allow_missing, allow_unlabelled, as_written)
+    sheets = SheetReader(check, wanted, worksheet, encoding)
+    tiers = TierReader(check, tier, speaker_column is not False and speaker_tier, pattern)
     is_described = bool(pattern or tier or speaker_tier)
     if not (source.is_dir() or is_annotation(source)):
         if is_described:
@@ -121,20 +137,25 @@ def load_corpus(
     if named := [name for name in columns if name]:
         raise ValueError(f"{source}: the columns {named} were named, but no sheet is being read.")
 
+    ignored = [role for role in ("speaker", "category") if wanted[role] is False]
     recordings = list_recordings(source.absolute()) if source.is_dir() else []
     annotations = []
     if tier or speaker_tier or "{label" not in (pattern or ""):
-        annotations = tiers.relevant(_annotations_of(source.absolute(), encoding))
+        annotations = [x for x in _annotations_of(source, encoding) if is_relevant(x, tier)]
     if annotations and not is_described and are_label_folders(source, recordings):
         annotations = _before_folders(source, annotations, len(recordings))
     if annotations:
-        corpus = tiers.read_corpus(_folder_of(source), annotations, pattern, allow_unlabelled)
+        corpus = tiers.read_corpus(_folder_of(source), annotations)
         _report_left_out(source, corpus.files, "nothing is marked in")
     elif tier or speaker_tier or not source.is_dir():
         raise _no_annotations(source, tier)
     else:
-        corpus = read_folder(source, recordings, pattern, allow_unlabelled)
-    ignored = [role for role in ("speaker", "category") if wanted[role] is False]
+        try:
+            listing = read_folder(source, recordings, pattern, allow_unlabelled)
+        except ValueError as error:
+            raise ValueError(f"{error}{_unread_in(source)}") from None
+        listing.table = listing.table.drop(columns=ignored, errors="ignore")
+        corpus = check.corpus(listing)
     return replace(corpus, table=corpus.table.drop(columns=ignored, errors="ignore"))
 
 
@@ -148,18 +169,18 @@ def load_segments(
     Parameters
     ----------
     source : str or Path
-        A recording with a Praat, ELAN or Audacity file of the same name beside it; such a file;
-        a folder of them; or a sheet with the columns path, start and end. Without the last two,
-        each file is one segment.
+        A recording with a Praat, ELAN, Audacity or RTTM file of the same name beside it; such a
+        file; a folder of them; or a sheet with the columns path, start and end. Without the last
+        two, each file is one segment.
     tier : str, optional
-        The tier to take, if there are several.
+        The tier to take, if there are several. In RTTM, each speaker is a tier.
     encoding : str, optional
-        For text that is not UTF-8, UTF-16 or Windows-1252.
+        For text that is not UTF-8 or UTF-16, such as "cp1252".
 
     Returns
     -------
     list of Segment
-        In the order of the sheet, or else by recording and time.
+        Each once, in the order of the sheet, or else by recording and time.
 
     See Also
     --------
@@ -174,25 +195,27 @@ def load_segments(
     >>> [(segment.start, segment.end) for segment in load_segments(clip)]
     [(0.25, 1.0)]
     """
-    source = _existing(source)
+    source, check = _existing(source), Check()
     if source.suffix.lower() in SHEET_SUFFIXES:
         wanted = {role: None if role in ("path", "start", "end") else False for role in ROLES}
-        table = SheetReader(wanted, encoding=encoding).read_segments(source)
+        table = check.segments(SheetReader(check, wanted, encoding=encoding).read_rows(source))
     else:
-        tiers = TierReader(tier, speaker_tier=False)
-        found = _annotations_of(source.absolute(), encoding)
-        if not (tier or tiers.relevant(found)) and is_annotation(source):  # it was asked for
-            tiers = replace(tiers, tier="predicted")
-        if not (annotations := tiers.relevant(found)):
+        found = _annotations_of(source, encoding)
+        if not (tier or any(is_relevant(x, None) for x in found)) and is_annotation(source):
+            tier = "predicted"  # the file was asked for
+        if not (annotations := [x for x in found if is_relevant(x, tier)]):
             raise _no_annotations(source, tier)
-        table = tiers.read_rows(_folder_of(source), annotations)
+        tiers = TierReader(check, tier, speaker_tier=False)
+        table = check.segments(tiers.read_rows(_folder_of(source), annotations))
         _report_left_out(source, set(table["path"]), "nothing is marked in")
-    return [Segment(*row) for row in table[["path", "start", "end"]].to_numpy()]
+    return [Segment(**row) for row in table.to_dict("records")]
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
     if not os.path.exists(source):
         raise FileNotFoundError(f"{source}: there is no such file or folder.")
+    if os.path.isfile(source) and Path(source).suffix.lower() in UNREAD_FORMATS:
+        raise ValueError(f"{source}: {_not_read(Path(source))}")
     return Path(source)
 
 
@@ -208,13 +231,14 @@ def _neighbours(file: Path) -> list[Path]:
 
 def _annotations_of(source: Path, encoding: str | None) -> list[Annotation]:
     """Those in a folder, an annotation file itself, or those beside a recording."""
+    source = source.absolute()
     if source.is_dir():
         files = list_files(source)
         return read_annotations(filter(is_annotation, files), files, encoding)
     if is_annotation(source):
         return read_annotations([source], _neighbours(source), encoding)
-    paths = [x for x in _neighbours(source) if is_annotation(x) and is_about(x, source)]
-    return read_annotations(paths, [source], encoding)
+    paths = [x for x in _neighbours(source) if may_be_about(x, source) and is_annotation(x)]
+    return [x for x in read_annotations(paths, [source], encoding) if x.recordings]
 
 
 def _before_folders(
@@ -234,9 +258,23 @@ def _before_folders(
 
 def _no_annotations(source: Path, tier: str | None) -> ValueError:
     return ValueError(
-        f"{source}: there is no TextGrid, ELAN file or file of Audacity labels with "
+        f"{source}: there is no TextGrid, ELAN file, RTTM file or file of Audacity labels with "
         f"{f'the tier {tier!r}' if tier else 'marks of your own'}. It must have the same name as "
-        "its recording."
+        f"its recording.{_unread_in(source)}"
+    )
+
+
+def _unread_in(source: Path) -> str:
+    """A line to add to an error, if the labels may be in files of a format that is not read."""
+    files = list_files(source) if source.is_dir() else _neighbours(source)
+    unread = next((file for file in files if file.suffix.lower() in UNREAD_FORMATS), None)
+    return f"\nAs for {unread.name}, {_not_read(unread)}" if unread else ""
+
+
+def _not_read(file: Path) -> str:
+    return (
+        f"skae does not read {UNREAD_FORMATS[file.suffix.lower()]} files. Convert them to "
+        "TextGrids or ELAN files, or list their stretches in a sheet."
     )
 
 
@@ -255,7 +293,7 @@ def _read_sheet_in(folder: Path, reader: SheetReader) -> Corpus | None:
 def _report_left_out(folder: Path, used: Collection[Path], why: str) -> None:
     recordings = list_recordings(folder) if folder.is_dir() else []
     # The same name with another extension is the video that the sound was taken from.
-    known = {path.resolve().with_suffix("") for path in used if is_recording(path.name)}
+    known = {path.resolve().with_suffix("") for path in used if is_recording(path)}
     if left := [path for path in recordings if path.resolve().with_suffix("") not in known]:
         warnings.warn(
             f"{folder}: {why} {len(left)} of the {len(recordings)} recordings here: "

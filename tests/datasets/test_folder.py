@@ -27,13 +27,13 @@ def test_a_folder_for_each_label_among_stray_files(tmp_path):
 
 
 def test_two_levels_are_asked_about(tmp_path):
-    make(tmp_path, "03/joy/a.wav", "NA/sad/a.wav")
+    make(tmp_path, "03/joy/a.wav", "JK/sad/a.wav")
     with pytest.raises(ValueError, match=r"'\{speaker\}/\{label\}/\*', '\{category\}"):
         load_corpus(tmp_path)
-    assert load_corpus(tmp_path, pattern="{speaker}/{label}/*").speakers.tolist() == ["03", "NA"]
+    assert load_corpus(tmp_path, pattern="{speaker}/{label}/*").speakers.tolist() == ["03", "JK"]
     assert load_corpus(tmp_path, pattern=r"{category}\{label}\*").categories.tolist() == [
         "03",
-        "NA",
+        "JK",
     ]
 
 

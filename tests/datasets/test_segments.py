@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from skae.audio import Segment
 from skae.datasets import format_annotations, load_corpus, load_segments, write_annotations
+from skae.datasets._annotations.textgrid import read as read_textgrid
 
 MARKS = [(1.5, 3.0, "Ärger"), (61.25, 64.0, 'say "joy"')]
 
@@ -92,6 +93,11 @@ def eaf(people, media="anna.wav", origin=0):
         ),
         ("start_ms;end_ms", "1.5E+03;3,000.0|6.125e4;64,000.0"),
         ("onset;offset", "0:01,5;0:03|1:01.25;01:04"),
+        ("start_ms;end_ms", "1,500;3,000|61,250;64,000"),
+        ("start_ms;end_ms", "1.500;3.000|61.250;64.000"),
+        ("onset;duration", "1.5;1.5|61.25;2.75"),
+        ("offset;length (ms)", "1.5;1500|1:01.25;2750"),
+        ("from;to", "1.5;3|61.25;64"),
         ("start_ms;stop_ms", "1500;3000|61250;64000"),
         ("start;end", "0 days 00:00:01.500000;0 days 00:00:03|0 days 00:01:01.25;0 days 00:01:04"),
     ],
@@ -122,12 +128,12 @@ def test_audformats_open_ends(folder):
 
 
 def test_impossible_segments_are_listed_by_row(folder):
-    times = ["1,2", "3,3", "5,4", "69,71", "1,2", "6,", "1:75,2:00", "69,70.05"]
+    times = ["1,2", "-1,3", "5,4", "69,71", "1,2", "6,", "1:75,2:00", "69,70.05"]
     text = "\n".join(["path,start,end,label", *(f"anna.wav,{x},joy" for x in times)])
     with pytest.raises(ValueError, match="need mending") as caught:
         sheet(folder, text)
     assert [line.strip() for line in str(caught.value).splitlines()[1:]] == [
-        "row 3: the segment is empty: it starts and ends at 3 s",
+        "row 3: the segment starts at -1 s, before the recording",
         "row 4: the segment is reversed: it starts at 5 s and ends at 4 s",
         "row 5: 71 s is past the end of anna.wav, which lasts 70.00 s",
         "row 6: this segment of anna.wav is already listed in row 2",
@@ -136,9 +142,41 @@ def test_impossible_segments_are_listed_by_row(folder):
     ]
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "?", "NA"])
+def test_a_time_that_is_not_known_is_not_the_files_own(folder, cell):
+    book = openpyxl.Workbook()
+    book.active.append(["path", "start", "end", "label"])
+    book.active.append(["anna.wav", cell, 3, "sad"])
+    book.save(folder / "sheet.xlsx")
+    with pytest.raises(ValueError, match=r"row 2: the start, .* is no time"):
+        load_corpus(folder)
+
+
+def test_points_and_other_units(folder):
+    with pytest.warns(UserWarning, match="1 labels mark a point.*row 3"):
+        assert len(sheet(folder, "path,start,end,label\nanna.wav,1,2,a\nanna.wav,4,4,b")) == 1
+    with pytest.raises(ValueError, match="look like milliseconds, samples"):
+        sheet(folder, "path,start,end,label\nanna.wav,16000,64000,a")
+
+
+def test_times_under_other_headers_are_pointed_out(folder):
+    with pytest.raises(ValueError, match="are 'start_sample' and 'end_sample' times"):
+        sheet(folder, "path,start_sample,end_sample,label\nanna.wav,16000,64000,a")
+    with pytest.warns(UserWarning, match="If 'von' and 'bis' are times"):
+        sheet(folder, "path,von,bis,label\nanna.wav,1,2.5,a")
+
+
+def test_recordings_beside_the_sheets_folder_are_pointed_out(folder):
+    for name in ("lab", "wav"):
+        (folder / name).mkdir()
+    (folder / "anna.wav").rename(folder / "wav/anna.wav")
+    with pytest.raises(ValueError, match=r"start each path with '\.\./wav/'"):
+        sheet(folder / "lab", "path,label\nanna.wav,sad")
+
+
 def test_times_are_ignored_only_on_request(folder):
     with pytest.raises(ValueError, match="there is only 'start'"):
-        sheet(folder, "path,start,duration,label\nanna.wav,1,2,joy")
+        sheet(folder, "path,start,label\nanna.wav,1,joy")
     whole = sheet(folder, "path,start,end,label\nanna.wav,100,200,joy", start_column=False)
     assert (
         whole.paths
@@ -148,7 +186,7 @@ def test_times_are_ignored_only_on_request(folder):
 
 
 @pytest.mark.parametrize("short", [False, True])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_textgrids(folder, short, encoding):
     tiers = {"Mood": MARKS, "who": [(1, 10, "mother"), (61, 63.5, "child")]}
     text = textgrid(tiers, short).replace("\n", "\r\n" if encoding == "utf-16" else "\n")
@@ -200,7 +238,10 @@ def test_faults_of_annotations_are_listed_together(folder):
         "dan": "emotion",
     }.items():
         (folder / f"{name}.TextGrid").write_text(textgrid({tier: MARKS}), "utf-8")
-    with pytest.raises(ValueError, match="need mending") as caught:
+    with (
+        pytest.warns(UserWarning, match=r"from 0 to 70 s, but ben\.wav from 0 to 10"),
+        pytest.raises(ValueError, match="need mending") as caught,
+    ):
         load_corpus(folder)
     assert [line.strip() for line in str(caught.value).splitlines()[1:]] == [
         "cai.TextGrid: no tier 'emotion' among ['mood']",
@@ -257,7 +298,9 @@ def test_no_tier_overlaps_itself_and_no_row_is_lost(tmp_path_factory, spans):
     rows = [(folder / "x.wav", a, a + n, f"row {at}") for at, (a, n) in enumerate(spans)]
     table = pd.DataFrame(rows, columns=["path", "start", "end", "predicted"])
     write_annotations(table, folder / "x.TextGrid")
-    written = load_corpus(folder, tier="predicted").table.set_index("label").loc[table["predicted"]]
+    [annotation] = read_textgrid(folder / "x.TextGrid", None)
+    marks = [mark for tier in annotation.tiers for mark in tier.marks]
+    written = pd.DataFrame(marks).set_index("text").loc[table["predicted"]]
     assert (written["start"].to_numpy() >= table["start"]).all()
     assert (written["end"].to_numpy() <= table["end"]).all()
     for tier in (folder / "x.TextGrid").read_text().split("intervals: size")[1:]:

@@ -4,10 +4,9 @@ https://manual.audacityteam.org/man/importing_and_exporting_labels.html
 """
 
 import re
-import warnings
 from pathlib import Path
 
-from skae.datasets._annotations.tier import Mark, Tier
+from skae.datasets._annotations.tier import Annotation, Mark, Tier
 from skae.datasets._text import decode
 
 _LINE = re.compile(r"(-?\d+(?:[.,]\d+)?)\t(-?\d+(?:[.,]\d+)?)(?:\t(.*))?")
@@ -22,7 +21,7 @@ def is_labels(path: Path) -> bool:
     return bool(_LINE.fullmatch(start.splitlines()[0] if start else ""))
 
 
-def read(path: Path, encoding: str | None) -> list[Tier]:
+def read(path: Path, encoding: str | None) -> list[Annotation]:
     marks, decimals = [], set()
     for number, line in enumerate(decode(path, encoding).splitlines(), 1):
         if not line.strip() or line.startswith("\\"):  # a range of frequencies
@@ -34,15 +33,13 @@ def read(path: Path, encoding: str | None) -> list[Tier]:
         start, end = (float(time.replace(",", ".")) for time in label.group(1, 2))
         marks.append(Mark(start, end, (label[3] or "").strip()))
         decimals.add(len(label[1].partition(".")[2]))
-    if n_points := sum(mark.start == mark.end for mark in marks):
-        warnings.warn(f"{path}: {n_points} labels mark a point, and are left out.", stacklevel=2)
     name = "predicted" if decimals == {_OUR_DECIMALS} else "Audacity"
-    return [Tier(name, [mark for mark in marks if mark.start != mark.end])]
+    return [Annotation(path, [Tier(name, marks)], path.stem)]
 
 
 def write(tiers: list[Tier], recording: Path, seconds: float, path: Path) -> str:
     """The labels alone: there is only one track."""
     marks = sorted(mark for tier in tiers if tier.name == "predicted" for mark in tier.marks)
     return "".join(
-        f"{a:.{_OUR_DECIMALS}f}\t{b:.{_OUR_DECIMALS}f}\t{text}\n" for a, b, text in marks
+        f"{a:.{_OUR_DECIMALS}f}\t{b:.{_OUR_DECIMALS}f}\t{text}\n" for a, b, text, _ in marks
     )

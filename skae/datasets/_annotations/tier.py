@@ -1,20 +1,46 @@
-"""What the three formats have in common."""
+"""What the formats have in common."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 
 class Mark(NamedTuple):
-    """A stretch in seconds, and what was written on it."""
+    """A stretch in seconds, what was written on it, and perhaps why its times are of no use."""
 
     start: float
     end: float
     text: str
+    fault: str = ""
 
 
 class Tier(NamedTuple):
     name: str
     marks: list[Mark]
     participant: str = ""
+
+
+class Link(NamedTuple):
+    """The name of a file that was annotated, and how far into it the annotation's clock starts."""
+
+    name: str
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """What a file says about one recording."""
+
+    path: Path
+    tiers: list[Tier]
+    #: What the recording is likeliest to be called.
+    subject: str
+    links: Sequence[Link] = ()
+    #: When the annotated sound starts and ends, if the format says.
+    domain: tuple[float, float] | None = None
+    #: The files that may be that recording, once they have been looked for.
+    recordings: Sequence[Path] = ()
 
 
 def is_ours(name: str) -> bool:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from skae._utils.atomic import write_atomically
 from skae.audio import audio_duration
-from skae.datasets._annotations.pairs import FORMATS
+from skae.datasets._annotations import audacity, elan, textgrid
 from skae.datasets._annotations.tier import Mark, Tier, is_ours
 
+_WRITERS = {".textgrid": textgrid.write, ".eaf": elan.write, ".txt": audacity.write}
 #: The extensions that :func:`write_annotations` takes, in lower case.
-ANNOTATION_SUFFIXES = tuple(FORMATS)
+ANNOTATION_SUFFIXES = tuple(_WRITERS)
 
 
 def write_annotations(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -73,7 +74,7 @@ def format_annotations(table: pd.DataFrame, path: str | os.PathLike[str]) -> byt
     b'Object class = "TextGrid"'
     """
     path = Path(path)
-    if (suffix := path.suffix.lower()) not in FORMATS:
+    if (suffix := path.suffix.lower()) not in _WRITERS:
         raise ValueError(f"{path}: the extension must be .TextGrid, .eaf or .txt.")
     if len(recordings := set(table["path"])) != 1:
         raise ValueError(f"{path}: it can describe one recording, but there are {len(recordings)}.")
@@ -93,7 +94,7 @@ def format_annotations(table: pd.DataFrame, path: str | os.PathLike[str]) -> byt
         for number, lane in enumerate(lanes, 1)
         for name, column in texts.items()
     ]
-    text = FORMATS[suffix].write(tiers, recording, max(seconds, float(times.max())), path)
+    text = _WRITERS[suffix](tiers, recording, max(seconds, float(times.max())), path)
     return text.encode(errors="backslashreplace")
 
 

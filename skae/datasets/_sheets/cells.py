@@ -7,6 +7,7 @@ from pathlib import Path
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
+    CellError,
     MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
@@ -66,7 +67,8 @@ def _read_worksheet(book: CalamineWorkbook, name: str) -> Grid:
     height, width = (last + 1 for last in sheet.end or (-1, -1))
     if height * width > _MOST_CELLS:
         raise CalamineError(f"{name!r} reaches to row {height} and column {width}: a stray cell?")
-    grid = [[_as_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = [[_as_text(value) for value in row] for row in rows]
     for (top, column), (bottom, _) in merged:  # one speaker's id beside all their rows
         for row in grid[top + 1 : bottom + 1] if column < width else ():
             row[column] = grid[top][column]
@@ -74,6 +76,8 @@ def _read_worksheet(book: CalamineWorkbook, name: str) -> Grid:
 
 
 def _as_text(value: object) -> str:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from skae._utils.cells import tidy
 from skae.datasets._corpus import ROLES
 from skae.datasets._sheets.cells import Grid
-from skae.datasets._text import tidy
 
 #: For each role: the header that the user named, None to recognise one, or False for none.
 Wanted = Mapping[str, str | bool | None]
@@ -19,9 +19,11 @@ _HEADERS = {
     "label": ("label|emotion", "class"),
     "speaker": ("speaker|speakerid", "participant|participantid|subject|actor"),
     "category": ("category", "group"),
-    "start": ("start", f"(?:start|begin){_UNIT}", f"(?:onset|tmin|xmin){_UNIT}"),
-    "end": ("end", f"(?:end|stop){_UNIT}", f"(?:offset|tmax|xmax){_UNIT}"),
+    "start": ("start", f"(?:start|begin){_UNIT}", f"(?:onset|tmin|xmin|tstart|tbeg|from){_UNIT}"),
+    "end": ("end", f"(?:end|stop){_UNIT}", f"(?:offset|tmax|xmax|tend|to){_UNIT}"),
 }
+_DURATION = re.compile(f"(?:duration|t?dur|length|len){_UNIT}")
+_OFFSET = re.compile(f"offset{_UNIT}")
 _FEATURE_NAME = re.compile(r"\w+(\.\w+)+")
 
 
@@ -31,7 +33,10 @@ class NoHeaderError(ValueError):
 
 @dataclass(frozen=True)
 class Table:
-    """A header, the column of each role, and the rows by the numbers that a spreadsheet shows."""
+    """A header, the column of each role, and the rows by the numbers that a spreadsheet shows.
+
+    A column of durations may stand in for that of ends, under the role "duration".
+    """
 
     header: list[str]
     columns: dict[str, int]
@@ -119,14 +124,28 @@ def _assign_roles(path: Path, header: list[str], wanted: Wanted) -> dict[str, in
             columns[role] = found[0]
         elif isinstance(wanted[role], str):
             raise ValueError(f"{path}: there is no column {wanted[role]!r} among {header}.")
-    times = [role for role in ("start", "end") if role in columns]
+    _settle_times(path, header, wanted, columns)
+    return columns
+
+
+def _settle_times(path: Path, header: list[str], wanted: Wanted, columns: dict[str, int]) -> None:
+    """Leave a start with an end or a duration among the roles, or else no times at all."""
+    keys = list(map(_key, header))
+    durations = [at for at, key in enumerate(keys) if _DURATION.fullmatch(key)]
+    if durations and False not in (wanted["start"], wanted["end"]):
+        # Beside a duration, a lone "offset" is how far into the file a stretch starts.
+        if "start" not in columns and "end" in columns and _OFFSET.fullmatch(keys[columns["end"]]):
+            columns["start"] = columns.pop("end")
+        if "start" in columns and columns.get("end", durations[0]) in durations:
+            columns["duration"] = columns.pop("end", durations[0])
+    times = [role for role in ("start", "end", "duration") if role in columns]
     if len(times) == 1:
         name = header[columns.pop(times[0])]
         # On its own, an "onset" is more likely that of an illness.
         is_time = wanted[times[0]] or _key(name).startswith(("start", "begin", "end"))
         if is_time and False not in (wanted["start"], wanted["end"]):
             raise ValueError(
-                f"{path}: segments need a column 'start' and a column 'end', but there is only "
-                f"{name!r}. Add the other; or rename this one, if each file is to be used whole."
+                f"{path}: segments need a column 'start' and a column 'end' or 'duration', but "
+                f"there is only {name!r}. Add the other; or rename this one, if each file is to "
+                "be used whole."
             )
-    return columns

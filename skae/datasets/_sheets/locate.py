@@ -4,10 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
-from skae.datasets._files import is_recording, is_stray
-from skae.datasets._text import tidy
+from skae.datasets._files import fold, is_recording, is_stray
+
+_MOST_FOLDERS = 200
 
 
 def locate_all(folder: Path, typed: Collection[str]) -> dict[str, list[Path]]:
@@ -23,6 +25,14 @@ def locate_all(folder: Path, typed: Collection[str]) -> dict[str, list[Path]]:
         if not is_stray(name) and all(locate(folder / name, x) for x in typed):
             found = {x: found[x] + locate(folder / name, x) for x in typed}
     return found
+
+
+def find_elsewhere(folder: Path, typed: Collection[str]) -> Path | None:
+    """A folder near the sheet's that has all these files. They may be another study's."""
+    locate, parent = _Locator(), folder.resolve().parent
+    near = chain([parent], parent.glob("[!.]*/"), parent.glob("[!.]*/[!.]*/"))
+    has_all = (x for x in islice(near, _MOST_FOLDERS) if all(locate(x, name) for name in typed))
+    return next(has_all, None)
 
 
 def literal_path(folder: Path, typed: str) -> Path:
@@ -45,7 +55,7 @@ class _Locator:
         parent = Path(literal.anchor)
         for part in literal.parts[1:-1]:
             matches = (
-                [part] if os.path.isdir(parent / part) else self._listing(parent)[0][_fold(part)]
+                [part] if os.path.isdir(parent / part) else self._listing(parent)[0][fold(part)]
             )
             if len(matches) != 1:
                 return []
@@ -53,7 +63,7 @@ class _Locator:
         if os.path.isfile(parent / literal.name):
             return [parent / literal.name]
         for names in self._listing(parent):
-            paths = [parent / name for name in names[_fold(literal.name)]]
+            paths = [parent / name for name in names[fold(literal.name)]]
             if files := list(filter(os.path.isfile, paths)):
                 return files
         return []
@@ -64,11 +74,7 @@ def _list_by_folded_name(folder: Path) -> tuple[dict[str, list[str]], dict[str, 
     names, stems = defaultdict(list), defaultdict(list)
     readable = os.path.isdir(folder) and os.access(folder, os.R_OK)
     for name in sorted(os.listdir(folder)) if readable else ():
-        names[_fold(name)].append(name)
-        if is_recording(name):
-            stems[_fold(os.path.splitext(name)[0])].append(name)
+        names[fold(name)].append(name)
+        if is_recording(folder / name):
+            stems[fold(os.path.splitext(name)[0])].append(name)
     return names, stems
-
-
-def _fold(name: str) -> str:
-    return tidy(name).casefold()

@@ -1,0 +1,87 @@
+"""Which tier is meant."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from skae.datasets._annotations.tier import Annotation, Tier, is_ours
+from skae.datasets._files import fold
+
+_LABEL_TIERS = {"emotion", "emotions", "label", "labels"}
+_SPEAKER_TIERS = {"speaker", "speakers"}
+#: What forced aligners put beside cut clips. It is read only if it is asked for, as ours is.
+_ALIGNMENTS = ("words", "phones", "word", "phone", "ort-mau", "kan-mau", "mau")
+
+
+def is_relevant(file: Annotation, name: str | None) -> bool:
+    """Whether it holds the tier that was named, or any that somebody marked."""
+    return bool(_marked_by_people(file) or (name and _answering(file, name)))
+
+
+def has_label_tier(annotations: list[Annotation]) -> bool:
+    return any(_kind(tier) in _LABEL_TIERS for file in annotations for tier in file.tiers)
+
+
+def label_tiers(file: Annotation, name: str) -> list[Tier]:
+    """Audacity's one track has no name, so any name means it."""
+    if _is_nameless(file) and not is_ours(name):
+        return _marked_by_people(file)
+    return _named(file, name)
+
+
+def speaker_tiers(file: Annotation, name: str | None) -> list[Tier]:
+    tiers = [tier for x in ([name] if name else sorted(_SPEAKER_TIERS)) for tier in _named(file, x)]
+    if name and not tiers:
+        raise ValueError(
+            f"{file.path}: there is no tier {name!r} of speakers among "
+            f"{[tier.name for tier in file.tiers]}."
+        )
+    return tiers
+
+
+def evident_tier(folder: Path, annotations: list[Annotation]) -> str:
+    """The one that is called as labels are; or else the only one, not counting the speakers'."""
+    tiers = [tier for file in annotations for tier in _marked_by_people(file)]
+    named = [x for file in annotations if not _is_nameless(file) for x in _marked_by_people(file)]
+    kinds, all_kinds = (set(map(_kind, x)) for x in (named, tiers))
+    likely = kinds & _LABEL_TIERS or kinds - _SPEAKER_TIERS or all_kinds - _SPEAKER_TIERS or kinds
+    if len(likely) == 1:
+        return likely.pop()
+    raise ValueError(
+        f"{folder}: which of the tiers {sorted({tier.name for tier in tiers})} is to be used? "
+        "Name the tier."
+    )
+
+
+def _is_nameless(file: Annotation) -> bool:
+    return file.path.suffix.lower() == ".txt"
+
+
+def _kind(tier: Tier) -> str:
+    """In ELAN it is usual to give each person a tier of each kind: emotion@CHI, emotion@MOT."""
+    return fold(tier.name).partition("@")[0]
+
+
+def _answering(file: Annotation, name: str) -> list[Tier]:
+    """The tiers of this name or kind, or the turns of this speaker; "name#2" is the second."""
+    name = fold(name)
+    found = [x for x in file.tiers if name == _kind(x) or fold(x.name) in (name, f"speaker@{name}")]
+    if not found and (numbered := re.fullmatch(r"(.+)#([1-9]\d*)", name)):
+        return _answering(file, numbered[1])[int(numbered[2]) - 1 :][:1]
+    return found
+
+
+def _named(file: Annotation, name: str) -> list[Tier]:
+    """Praat lets two tiers have one name, as when two coders' grids are merged."""
+    tiers = _answering(file, name)
+    for twin, count in Counter(fold(tier.name) for tier in tiers if tier.marks).items():
+        if count > 1:
+            raise ValueError(
+                f"{file.path}: which of the {count} tiers called {twin!r} is meant? Name the tier "
+                f"'{twin}#1' for the first, or '{twin}#2' for the second."
+            )
+    return tiers
+
+
+def _marked_by_people(file: Annotation) -> list[Tier]:
+    return [x for x in file.tiers if x.marks and not (is_ours(_kind(x)) or _kind(x) in _ALIGNMENTS)]

@@ -1,0 +1,49 @@
+"""What a reader found, before it is checked."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+
+@dataclass
+class Listing:
+    """A row for each stretch of sound, and what has been found wrong with the rows so far.
+
+    The table has those of the columns path, start, end, label, speaker and category that its
+    source gives, and perhaps others. Paths are found and times are seconds, with None and NaN
+    where the reader has noted a fault. All other cells are as they were typed.
+    """
+
+    source: Path
+    table: pd.DataFrame
+    #: Where the user finds each row, by the table's index: "row 7", or a file and a time.
+    places: Mapping[int, str]
+    #: What the rows are, in a message.
+    kind: str = "rows"
+    #: Faults of whole files, which gave no rows.
+    file_faults: list[str] = field(default_factory=list)
+    _faults: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _causes: list[str] = field(default_factory=list)
+
+    def add_fault(self, row: int, fault: str) -> None:
+        self._faults[row].append(fault)
+
+    def add_cause(self, cause: str) -> None:
+        """A sentence that explains many faults, and is said once if there are any."""
+        if cause not in self._causes:
+            self._causes.append(cause)
+
+    def refuse_faults(self) -> None:
+        """One error for all that is wrong."""
+        faults = self.file_faults + [
+            f"{self.places[row]}: {fault}"
+            for row in sorted(self._faults.keys() & set(self.table.index))
+            for fault in self._faults[row]
+        ]
+        if faults:
+            causes = " ".join([".", *self._causes]) if self._causes else ":"
+            lines = "".join(f"\n  {fault}" for fault in faults)
+            raise ValueError(f"{self.source}: these {self.kind} need mending{causes}{lines}")
