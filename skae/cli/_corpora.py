@@ -1,7 +1,7 @@
 """The corpora of skae evaluate, made into one set of rows that the model can take."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.frozen import FrozenEstimator
 
 import skae
+from skae._utils.cells import identity
 from skae._utils.composition import parts, steps_of
 from skae._utils.typing import Array, Matrix
 from skae.audio import ClipTransformer
@@ -64,13 +65,15 @@ def _transformer_of(saved: BaseEstimator) -> ClipTransformer | None:
 
 
 def join(train: Corpus, test: Corpus) -> Corpus:
-    """One corpus of both, in which no speaker id is on both sides."""
+    """One corpus of both, spelt as the first is, in which no speaker id is on both sides."""
     tested = test.table.drop(
         columns=[] if train.categories is not None else "category", errors="ignore"
     )
+    for role in tested.filter(["label", "category"]):
+        tested[role] = _spelt_as(train.table[role], tested[role])
     if train.speakers is not None and test.speakers is not None:
         ids = tested["speaker"]
-        tested["speaker"] = ids.mask(ids.isin(train.speakers), ids + " (test)")
+        tested["speaker"] = ids.mask(ids.isin(_shared(train.speakers, ids)), ids + " (test)")
     table = pd.concat([train.table, tested], ignore_index=True)
     gaps = {"start": 0.0, "end": math.inf}
     if train.categories is not None:  # a test set without categories is scored by labels alone
@@ -86,8 +89,19 @@ def for_saved(model: BaseEstimator, corpus: Corpus) -> tuple[Matrix, Array]:
         return X, corpus.labels if corpus.ratings is None else corpus.ratings
     if model.classes_.dtype.kind in "iuf" and corpus.ratings is not None:
         return X, corpus.ratings
-    spelt = {str(label).lower(): label for label in model.classes_}
-    return X, np.array([spelt.get(label, label) for label in corpus.labels])
+    return X, np.array(_spelt_as(model.classes_, corpus.labels))
+
+
+def _spelt_as(known: Iterable[object], names: Iterable[str]) -> list[object]:
+    known = list(dict.fromkeys(known))
+    exact, alike = {str(x): x for x in known}, {identity(x): x for x in known}
+    return [exact.get(name, alike.get(identity(name), name)) for name in names]
+
+
+def _shared(trained: Iterable[str], tested: Iterable[str]) -> list[str]:
+    """The tested ids that a training speaker has too, in whatever spelling."""
+    known = set(map(identity, trained))
+    return sorted({str(name) for name in tested if identity(name) in known})
 
 
 def check_ids(design: Design, corpora: Sequence[Corpus]) -> Iterator[Finding]:
@@ -98,7 +112,7 @@ def check_ids(design: Design, corpora: Sequence[Corpus]) -> Iterator[Finding]:
     if design.model:
         shared = skae.find_heard(design.model, tested)
     else:
-        shared = np.intersect1d(trained, tested).tolist() if design.test else []
+        shared = _shared(trained, tested) if design.test else []
     if shared:
         yield Finding(
             "leak",

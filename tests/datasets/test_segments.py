@@ -152,6 +152,11 @@ def test_a_time_that_is_not_known_is_not_the_files_own(folder, cell):
         load_corpus(folder)
 
 
+def test_a_list_of_files_is_whole_segments(folder):
+    (folder / "list.csv").write_text("path\nanna.wav\n")
+    assert load_segments(folder / "list.csv") == [Segment(folder / "anna.wav")]
+
+
 def test_points_and_other_units(folder):
     with pytest.warns(UserWarning, match="1 labels mark a point.*row 3"):
         assert len(sheet(folder, "path,start,end,label\nanna.wav,1,2,a\nanna.wav,4,4,b")) == 1

@@ -53,9 +53,10 @@ def find_table(
 ) -> Table:
     """The one grid that has a header with the needed roles."""
     found = {}
+    is_list = all(len(row) <= 1 for grid in grids.values() for row in grid)  # else that is a title
     for name, grid in grids.items():
         for index, row in enumerate(grid[:100]):
-            if len(row) > 1 and all(_candidates(row, role, wanted) for role in needed):
+            if (len(row) > 1 or is_list) and all(_candidates(row, role, wanted) for role in needed):
                 found[name] = grid, index
                 break
     if len(found) > 1:
