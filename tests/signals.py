@@ -51,3 +51,32 @@ def encode(
             black = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
             output.mux([*picture.encode(black), *picture.encode(None)])
     return path
+
+
+def record(path, container, codec, stretches, picture_start=None, rate=48_000, **options):
+    """Write 16 kHz sound as a recorder would. `stretches` maps times on its clock to signals."""
+    with av.open(str(path), "w", container, options=options) as output:
+        packets = []
+        if picture_start is not None:
+            kind = {"webm": "libvpx", "flv": "flv", "mpeg": "mpeg2video"}.get(container, "mpeg4")
+            picture = output.add_stream(kind, rate=25, width=16, height=16)
+        track = output.add_stream(codec, rate=rate, layout="mono")
+        track.codec_context.bit_rate = 64_000
+        if picture_start is not None:
+            end = max(start + len(signal) / RATE for start, signal in stretches.items())
+            for number in range(round(25 * picture_start), round(25 * end)):
+                black = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+                black.pts = number
+                packets += picture.encode(black)
+            packets += picture.encode(None)
+        output.start_encoding()
+        size = track.codec_context.frame_size or rate // 50
+        for start, signal in stretches.items():
+            samples = soxr.resample(np.asarray(signal, np.float32), RATE, rate)
+            for at in range(0, len(samples) - size + 1, size):
+                frame = av.AudioFrame.from_ndarray(samples[None, at : at + size], "fltp", "mono")
+                frame.sample_rate, frame.pts = rate, round(start * rate) + at
+                packets += track.encode(frame)
+        packets += track.encode(None)
+        output.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path

@@ -70,10 +70,10 @@ def find_turns(source: Any, *, pause: float = 0.8, longest: float = 20.0) -> Arr
     check_number("pause", pause, 0.1)
     check_number("longest", longest, 1)
     with naming_faults(source) as clip:
-        times, power, limits = _band_power(clip)
-    if not len(times):
+        times, power, is_recorded, limits = _band_power(clip)
+    if not is_recorded.any():
         return np.empty((0, 2))
-    rise, level = _above_noise(power)
+    rise, level = _above_noise(power, is_recorded)
     runs = _join(_sounds(rise, level), pause / _STEP)
     runs = [part for run in runs for part in _divide(*run, level, longest / _STEP)]
     edges = np.append(times, limits[1])[np.array(runs, int).reshape(-1, 2)].ravel()
@@ -84,8 +84,8 @@ def find_turns(source: Any, *, pause: float = 0.8, longest: float = 20.0) -> Arr
     return np.floor(np.column_stack([starts, ends]) * 1000 + 1e-6) / 1000
 
 
-def _band_power(clip: Clip) -> tuple[Array, Array, tuple[float, float]]:
-    """When each step begins, its power in each band, and when the clip starts and ends.
+def _band_power(clip: Clip) -> tuple[Array, Array, Array, tuple[float, float]]:
+    """When each step begins, its power in each band, whether it was recorded, and the clip's span.
 
     The channels' powers are added, at the file's own rate, so none can cancel another.
     """
@@ -93,10 +93,13 @@ def _band_power(clip: Clip) -> tuple[Array, Array, tuple[float, float]]:
 
     (start, end), reached = span(clip), 0.0
     times, powers, form = bytearray(), bytearray(), None  # they grow in place
+    gaps = []
     bins = np.round(np.array(_BAND_EDGES) * 2 * _STEP).astype(int)
     with open_clip(clip) as stream:
-        for samples, rate, begins in stream.blocks(start):
+        for samples, rate, begins, is_gap in stream.blocks(start):
             reached, step = begins + len(samples) / rate, round(_STEP * rate)
+            if is_gap:
+                gaps.append((begins - _STEP, reached + _STEP))
             if form != (form := (rate, samples.shape[1])):
                 rest = samples.T[:, :0]
             begins -= rest.shape[1] / rate
@@ -115,11 +118,14 @@ def _band_power(clip: Clip) -> tuple[Array, Array, tuple[float, float]]:
     when, power = np.frombuffer(times), np.frombuffer(powers, np.float32).reshape(-1, len(bins) - 1)
     if not np.isfinite(power).all():
         raise UnusableError("it has NaN or infinite samples")
+    is_recorded = np.ones(len(when), bool)
+    for gap in gaps:
+        is_recorded[slice(*np.searchsorted(when, gap))] = False
     inside = slice(*np.searchsorted(when, [start, end]))
-    return when[inside], power[inside], (start, min(end, reached))
+    return when[inside], power[inside], is_recorded[inside], (start, min(end, reached))
 
 
-def _above_noise(power: Array) -> tuple[Array, Array]:
+def _above_noise(power: Array, is_recorded: Array) -> tuple[Array, Array]:
     """For each step, in dB: the mean over the bands of power against noise, and the level."""
     from scipy.ndimage import convolve1d, grey_opening
 
@@ -128,7 +134,9 @@ def _above_noise(power: Array) -> tuple[Array, Array]:
         return convolve1d(band, np.full(width, 1 / width))
 
     steady = round(_STEADY_SECONDS / _STEP) | 1
-    noises = [grey_opening(smooth(band, _QUIET_SECONDS), steady) for band in power.T]
+    # Where the sound drops out, the room is no quieter than before.
+    latest = np.maximum(is_recorded.cumsum() - 1, 0)
+    noises = [grey_opening(smooth(x, _QUIET_SECONDS), steady)[latest] for x in power[is_recorded].T]
     # A band that a codec or a low rate has emptied holds only what leaks from the others.
     floor = np.maximum(1e-4 * reduce(np.maximum, noises), 1e-10 * power.max() + 1e-30)
     rise = sum(

@@ -7,10 +7,12 @@ from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 import av
+import numpy as np
 
 from skae.audio._io import truncation
 from skae.audio._io.errors import CUT_OFF, JOINED, UnusableError
 from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream
+from skae.audio._io.timeline import Timeline
 
 # FFmpeg also reads playlists and scripts, which name other files and addresses. It is
 # allowed only formats that hold their own sound, and no protocol to open anything with.
@@ -26,6 +28,8 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 # Encoder delay and padding make a whole file differ this much from its stated length.
 _SLACK_SECONDS = 0.25
+#: The containers that store timestamps. For the others, FFmpeg makes them up.
+_TIMED = ("asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "ogg")
 _NOT_AUDIO = "not audio in a known format, or cut off"
 
 
@@ -45,7 +49,7 @@ def open_track(file: BinaryIO) -> Iterator[Stream]:
 
 
 class _Track:
-    """The sound track that a player would choose, read by FFmpeg.
+    """The sound track that a player would choose, read by FFmpeg, with silence where it has gaps.
 
     It is always decoded from its start: seeking in compressed sound is not exact to the sample.
     """
@@ -57,32 +61,43 @@ class _Track:
         if track.codec_context is None or not track.codec_context.sample_rate:
             raise UnusableError(_NOT_AUDIO)
         self._container, self._track, self._mp3_frames = container, track, mp3_frames
-        self._stated = _stated_seconds(container, track)
+        self._timeline = Timeline(_start_of_others(container, track), _kind(container) in _TIMED)
+        self._stated = _stated_end(container, track)
         self.states_its_length = bool(self._stated or mp3_frames)
 
     def stream(self) -> Stream:
         codec, duration = self._track.codec_context, self._container.duration
-        seconds = self._stated or (duration / av.time_base if duration else None)
+        guess = duration / av.time_base if duration else None
+        seconds = self._stated - _start(self._track) if self._stated else guess
         return Stream(codec.sample_rate, codec.name, seconds, self._blocks, self._length)
 
     def _length(self) -> float:
-        if self._stated:
+        track, timeline = self._track, self._timeline
+        if self._stated and not _start(track):
             return self._stated
         if self._container.format.name == "aac":  # whose packets hide a change of rate
             return sum(len(block.samples) / block.rate for block in self._blocks(0))
+        tick = float(track.time_base or 0)
         try:
-            packets = self._container.demux(self._track)
-            ticks = sum(packet.duration or 0 for packet in packets)
+            for packet in self._container.demux(track):
+                timestamp = None if packet.pts is None else packet.pts * tick
+                timeline.place(timestamp, (packet.duration or 0) * tick)
         except av.FFmpegError as error:
             raise UnusableError(CUT_OFF) from error
-        tick, stated = self._track.time_base or 0, self._track.duration or 0
         # The packets also hold the encoder's delay and padding, which a good header leaves out.
-        return float(tick * (stated if 0 <= (ticks - stated) * tick < 0.3 and stated else ticks))
+        stated = (track.duration or 0) * tick
+        is_good = stated and not timeline.silence and 0 <= timeline.end - stated < 0.3
+        return stated if is_good else timeline.end
 
     def _blocks(self, _: float) -> Iterator[Block]:
-        start = 0.0
+        start = filled = 0.0
         try:
-            for (rate, *_format), frames in groupby(self._frames(), _format_of):
+            for (silence, rate, n_channels, *_format), frames in groupby(self._frames(), self._run):
+                for at in range(0, n_zeros := round((silence - filled) * rate), BLOCK_FRAMES):
+                    zeros = np.zeros((min(BLOCK_FRAMES, n_zeros - at), n_channels), np.float32)
+                    yield Block(zeros, rate, start, is_gap=True)
+                    start += len(zeros) / rate
+                filled = silence
                 # Planar floats in the file's own layout: FFmpeg's mono downmix is 3 dB too loud.
                 to_float = av.AudioResampler("fltp", rate=rate, frame_size=BLOCK_FRAMES)
                 for frame in chain(frames, [None]):
@@ -96,11 +111,15 @@ class _Track:
         except (av.FFmpegError, ValueError) as error:
             raise UnusableError(CUT_OFF) from error
 
+    def _run(self, frame: av.AudioFrame) -> tuple[float, int, int, str, str]:
+        """What the latest frame shares with its neighbours, up to a gap or a change of format."""
+        layout, silence = frame.layout, self._timeline.silence
+        return silence, frame.sample_rate, layout.nb_channels, layout.name, frame.format.name
+
     def _frames(self) -> Iterator[av.AudioFrame]:
         """Every frame, and then an error if more is missing than the last one."""
-        kind = self._container.format.name
-        decoded = reached = longest = 0.0
-        n_packets, damaged = 0, False
+        kind, timeline = self._container.format.name, self._timeline
+        longest, n_packets, damaged = 0.0, 0, False
         for packet in self._container.demux(self._track):
             if damaged and packet.size:
                 raise UnusableError(CUT_OFF)
@@ -117,30 +136,46 @@ class _Track:
             n_packets += 1
             for frame in frames:
                 length = frame.samples / frame.sample_rate
-                decoded, longest = decoded + length, max(longest, length)
-                reached = max(decoded, (frame.time or 0.0) + length)
-                frame.pts = None
-                yield frame
+                longest = max(longest, length)
+                if timeline.place(frame.time, length):
+                    frame.pts = None
+                    yield frame
         if self._mp3_frames:
             whole = self._mp3_frames - n_packets <= min(1 + self._mp3_frames // 50, 10)
         elif self._stated is None:
             whole = not damaged
         else:
             last_frame = min(2 * longest, self._stated / 5)
-            whole = self._stated - reached <= max(last_frame, 0 if damaged else _SLACK_SECONDS)
+            lacking = self._stated - max(timeline.origin, 0) - timeline.end
+            whole = lacking <= max(last_frame, 0 if damaged else _SLACK_SECONDS)
         if not whole:
             raise UnusableError(CUT_OFF)
 
 
-def _format_of(frame: av.AudioFrame) -> tuple[int, str, str]:
-    return frame.sample_rate, frame.layout.name, frame.format.name
+def _kind(container: av.container.InputContainer) -> str:
+    return container.format.name.split(",")[0]
 
 
-def _stated_seconds(container: av.container.InputContainer, track: av.AudioStream) -> float | None:
-    """The sound's length if the file states it, rather than FFmpeg guessing from its size."""
-    kind = container.format.name.split(",")[0]
+def _start(stream: av.stream.Stream) -> float:
+    return float((stream.start_time or 0) * (stream.time_base or 0))
+
+
+def _start_of_others(container: av.container.InputContainer, track: av.AudioStream) -> float | None:
+    """The first timestamp of any moving picture or other sound."""
+    starts = [
+        _start(stream)
+        for stream in (*container.streams.video, *container.streams.audio)
+        if stream.index != track.index and stream.start_time is not None
+        if av.stream.Disposition.attached_pic not in stream.disposition
+    ]
+    return min(starts, default=None)
+
+
+def _stated_end(container: av.container.InputContainer, track: av.AudioStream) -> float | None:
+    """The sound's last timestamp if the file states it, and FFmpeg need not guess from its size."""
+    kind = _kind(container)
     if track.duration and track.time_base and kind in ("mov", "flac", "wv"):
-        return float(track.duration * track.time_base)
+        return _start(track) + float(track.duration * track.time_base)
     tagged = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", track.metadata.get("DURATION", ""))
     if tagged and kind == "matroska":
         return 3600 * int(tagged[1]) + 60 * int(tagged[2]) + float(tagged[3])

@@ -52,7 +52,7 @@ def _mix(
     reached = 0.0
     try:
         with open_clip(source) as stream:
-            for samples, block_rate, begins in stream.blocks(spans[waiting[-1]][0]):
+            for samples, block_rate, begins, _ in stream.blocks(spans[waiting[-1]][0]):
                 reached = begins + len(samples) / block_rate
                 while waiting and spans[waiting[-1]][0] < reached:
                     at = waiting.pop()

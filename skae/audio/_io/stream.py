@@ -18,6 +18,8 @@ class Block(NamedTuple):
     samples: Array
     rate: int
     start: float
+    #: Whether the samples are zeros that stand where nothing was recorded.
+    is_gap: bool = False
 
 
 @dataclass(frozen=True)

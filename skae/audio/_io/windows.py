@@ -47,7 +47,7 @@ def find_windows(source: Any, seconds: float = 3.0, hop: float | None = None) ->
     with naming_faults(source) as clip, open_clip(clip) as stream:
         (start, end), reached = span(clip), 0.0
         # Only decoding tells exactly where compressed sound ends, and whether it is damaged.
-        for samples, rate, begins in stream.blocks(start):
+        for samples, rate, begins, _ in stream.blocks(start):
             if (reached := begins + len(samples) / rate) >= end:
                 break
         check_within(start, end, reached)
