@@ -1,6 +1,10 @@
 """MATLAB's functions of a trained model, which also take images."""
 
+import math
 from copy import deepcopy
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from skae._utils.typing import Array, Table
 from skae.autoencoders import BaseAutoencoder, StackedAutoencoderClassifier
@@ -10,14 +14,15 @@ from skae.matlab._options import as_rows
 def encode(autoencoder: BaseAutoencoder, X: Table) -> Array:
     """Return the codes of rows or of images, as MATLAB's ``encode`` does.
 
-    Choose it over the autoencoder's own `transform` when `X` is a stack of images.
+    Choose it over the autoencoder's own `transform` when `X` is an image, or a stack of them.
 
     Parameters
     ----------
     autoencoder : SparseAutoencoder or StackedAutoencoder
         Fitted.
     X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
-        Images are flattened as :func:`train_autoencoder` flattens them.
+        Images are flattened as :func:`train_autoencoder` flattens them. An array with just one
+        sample's numbers, such as an image of shape (height, width), is that one sample.
 
     Returns
     -------
@@ -36,6 +41,10 @@ def encode(autoencoder: BaseAutoencoder, X: Table) -> Array:
     >>> encode(train_autoencoder(images, 5, MaxEpochs=50), images).shape
     (100, 5)
     """
+    check_is_fitted(autoencoder)
+    shape = np.shape(X)
+    if math.prod(shape) == autoencoder.n_features_in_ and shape[0] > 1:
+        X = np.reshape(X, (1, -1), order="F")
     return autoencoder.transform(as_rows(X))
 
 
