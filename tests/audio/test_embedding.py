@@ -149,6 +149,17 @@ def test_shards_of_half_precision(folder, dtype):
     assert np.linalg.norm(rows - expected) < 0.01 * np.linalg.norm(expected)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_quantised_weights_are_refused(folder, dtype):
+    tensors = load_file(folder / "model.safetensors")
+    weights = tensors[name := "model.encoder.layers.0.fc1.weight"]
+    scale = np.abs(weights).max(axis=1, keepdims=True) / 127
+    tensors |= {name: (weights / scale).astype("int8").view(dtype), f"{name}_scale": scale}
+    save_file(tensors, folder / "model.safetensors")
+    with pytest.raises(ValueError, match=r"is quantised: .*fc1\.weight is stored as [IU]8"):
+        SpeechEmbedding(folder, layers=1).fit_transform([vowel()])
+
+
 def test_damaged_and_absent_files_are_named(folder):
     weights = folder / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:100_000])

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from skae._utils.typing import Array
+from skae.audio._pretrained.hub import downloading
 
 _CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 _PROCESSORS = "*processor_config.json"
 #: A folder's revision is a digest of these files. Stored models depend on the list.
 _DIGESTED = (_CONFIG, "preprocessor_config.json", "model*.safetensors*")
+_FLOATS = ("F16", "BF16", "F32", "F64")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Checkpoint:
                 f"model {self.model!r} has no {absent[0]}. Only safetensors weights are read, "
                 "since other formats can run code."
             )
+        for file in _weight_files(folder):
+            _check_weights(file, self.model)
         return folder
 
     def portable(self) -> "Checkpoint":
@@ -75,14 +79,11 @@ class Tensors:
     def __init__(self, checkpoint: Checkpoint, landmark: str) -> None:
         """Names are taken relative to the module that holds the tensor `landmark`."""
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
-        from safetensors import SafetensorError, safe_open
+        from safetensors import safe_open
 
         self._model, self._files = checkpoint.model, {}
         for path in _weight_files(checkpoint.fetch()):
-            try:
-                file = safe_open(path, "numpy")
-            except SafetensorError as error:
-                raise ValueError(f"{path} is damaged or cut off: {error}") from None
+            file = safe_open(path, "numpy")
             self._files.update(dict.fromkeys(file.keys(), file))
         holders = (name for name in self._files if name.endswith(landmark))
         self._prefix = next(holders, "").removesuffix(landmark)
@@ -91,6 +92,25 @@ class Tensors:
         if (name := self._prefix + name) not in self._files:
             raise ValueError(f"The weights of model {self._model!r} lack {name}.")
         return self._files[name].get_tensor(name).astype(np.float32, copy=False)
+
+
+def _check_weights(path: Path, model: str) -> None:
+    """Quantised weights mean nothing without their scales, which each tool stores its own way."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        file = safe_open(path, "numpy")
+    except SafetensorError as error:
+        raise ValueError(
+            f"{path.resolve()} is damaged or cut off ({error}). Delete it, and download it again."
+        ) from None
+    for name in file.keys():  # noqa: SIM118  (it is no dict)
+        dtype = file.get_slice(name).get_dtype()
+        if name.endswith("weight") and "decoder." not in name and dtype not in _FLOATS:
+            raise ValueError(
+                f"model {model!r} is quantised: {name} is stored as {dtype}. Use the model that "
+                "it was made from, with weights of 16 or 32 bits."
+            )
 
 
 def _read_architecture(folder: Path, model: str) -> Architecture:
@@ -124,6 +144,7 @@ def _weight_files(folder: Path) -> list[Path]:
 def _from_hub(model: str, revision: str | None, *, whole: bool) -> Path:
     """A snapshot with the config, or with all files. One that is here whole needs no network."""
     from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     files = [_CONFIG, _PROCESSORS, _WEIGHTS, _INDEX, "model-*.safetensors"]
     with suppress(OSError, ValueError):
@@ -133,15 +154,16 @@ def _from_hub(model: str, revision: str | None, *, whole: bool) -> Path:
         needed = [folder / _CONFIG, *_weight_files(folder)]
         if all(file.is_file() for file in needed) and any(folder.glob(_PROCESSORS)):
             return folder
-    try:
-        if whole:
-            return Path(snapshot_download(model, revision=revision, allow_patterns=files))
-        return Path(hf_hub_download(model, _CONFIG, revision=revision)).parent
-    except (OSError, ValueError) as error:
-        raise ValueError(
-            f"model {model!r} is not a folder, and cannot be had from the Hugging Face hub: "
-            f"{str(error).strip().splitlines()[0]}"
-        ) from error
+    with downloading(model):
+        if not whole:
+            return Path(hf_hub_download(model, _CONFIG, revision=revision)).parent
+        folder = Path(snapshot_download(model, revision=revision, allow_patterns=files))
+        # Without a connection, that returns what is here. Asking for the rest tells why it is not.
+        for file in _weight_files(folder):
+            if not file.is_file():
+                with suppress(RemoteEntryNotFoundError):
+                    hf_hub_download(model, file.name, revision=revision)
+        return folder
 
 
 def _digest(folder: Path) -> str:
