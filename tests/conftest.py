@@ -16,9 +16,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_session(tmp_path_factory):
-    """Keep out of the user's cache, and give each of the two test processes one core."""
+    """Keep out of the user's folders, and give each of the two test processes one core."""
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("SKAE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SKAE_KEY_FILE", str(tmp_path_factory.mktemp("key") / "speakers.key"))
         patch.delenv("SKAE_CACHE_MB", raising=False)
         patch.setenv("OMP_NUM_THREADS", "1")
         patch.setenv("MPLBACKEND", "agg")

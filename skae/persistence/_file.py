@@ -1,6 +1,5 @@
 """A model file: a zip of JSON and arrays, which holds no code."""
 
-import hashlib
 import io
 import json
 import os
@@ -18,9 +17,11 @@ from sklearn.utils.validation import check_is_fitted
 
 import skae
 from skae._utils.atomic import write_atomically
+from skae._utils.parameters import check_flag
 from skae._utils.speakers import id_texts
 from skae.persistence._document import Document, put_together, take_apart
 from skae.persistence._names import UntrustedError
+from skae.persistence._speakers import heard_among, put_back_enrolled, take_out_speakers
 
 FORMAT_VERSION = 2
 _MANIFEST, _MODEL, _ARRAY, _OTHERS = "skae.json", "model.json", "arrays/{}.npy", "others.skops"
@@ -41,7 +42,11 @@ _UNREADABLE = (
 
 
 def save(
-    model: BaseEstimator, path: str | os.PathLike[str], *, speakers: Iterable[object] | None = None
+    model: BaseEstimator,
+    path: str | os.PathLike[str],
+    *,
+    speakers: Iterable[object] | None = None,
+    share_speakers: bool = False,
 ) -> None:
     """Write a fitted model to one file, to use later or to share.
 
@@ -57,7 +62,11 @@ def save(
         The file to write, by convention with the extension ``.skae``.
     speakers : iterable, optional
         The ids of the speakers that the model was trained on, so that :func:`find_heard` can catch
-        them in a test set. The file holds only their checksums.
+        them in a test set.
+    share_speakers : bool, default=False
+        Whether anyone who has the file may read those ids, and use the speakers enrolled in a
+        :class:`SpeakerScaler`. By default both are encrypted, with a key that stays on this
+        computer.
 
     Raises
     ------
@@ -77,8 +86,11 @@ def save(
     >>> skae.save(skae.SparseAutoencoder(2).fit(load_iris().data), "iris.skae")
     """
     check_is_fitted(model)
+    check_flag("share_speakers", share_speakers)
     try:
-        members = _members_of(take_apart(model), () if speakers is None else speakers)
+        document, heard = take_apart(model), [] if speakers is None else speakers
+        people = take_out_speakers(document, id_texts(heard, "speaker"), share_speakers)
+        members = _members_of(document)
         _model_of(members)  # what is saved is sure to load
     except UntrustedError as error:
         raise ValueError(
@@ -89,7 +101,7 @@ def save(
         raise ValueError(f"The model cannot be saved: {error}. Nothing was written.") from error
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for name, member in members.items():
+        for name, member in (members | people).items():
             # Weights hardly shrink, and unpacking them would be much of the time to load.
             is_array = name.endswith(".npy")
             archive.writestr(name, member, zipfile.ZIP_STORED if is_array else zipfile.ZIP_DEFLATED)
@@ -147,8 +159,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 def find_heard(path: str | os.PathLike[str], speakers: Iterable[object]) -> list[str]:
     """Tell which of some speakers a saved model was trained on.
 
-    A score on those speakers says little about new ones. Ids are compared as text, so two corpora
-    that both number their speakers from 1 seem to share them.
+    A score on those speakers says little about new ones. Case, spacing and leading zeros make no
+    difference to an id, and two corpora that both number their speakers from 1 seem to share them.
 
     Parameters
     ----------
@@ -161,6 +173,11 @@ def find_heard(path: str | os.PathLike[str], speakers: Iterable[object]) -> list
     -------
     list of str
         Those that were given to :func:`save`, sorted. ``skae train`` always gives them.
+
+    Warns
+    -----
+    UserWarning
+        If the file was saved with another computer's key, so that nobody can be found.
 
     See Also
     --------
@@ -175,21 +192,17 @@ def find_heard(path: str | os.PathLike[str], speakers: Iterable[object]) -> list
     >>> skae.find_heard("iris.skae", ["A02", "B01"])
     ['A02']
     """
-    heard = set(json.loads(_read(path)[_MANIFEST]).get("speakers", ()))
-    return sorted({name for name in id_texts(speakers, "speaker") if _checksum(name) in heard})
+    members = _read(path)
+    checksums = json.loads(members[_MANIFEST]).get("speakers", ())
+    return sorted(heard_among(set(id_texts(speakers, "speaker")), members, checksums))
 
 
-def _checksum(speaker: str) -> str:
-    return hashlib.sha256(speaker.casefold().encode()).hexdigest()[:16]
-
-
-def _members_of(document: Document, speakers: Iterable[object]) -> dict[str, bytes]:
+def _members_of(document: Document) -> dict[str, bytes]:
     manifest = {
         "format_version": FORMAT_VERSION,
         "skae": skae.__version__,
         "scikit-learn": sklearn.__version__,
         "arrays": len(document.arrays),
-        "speakers": sorted({_checksum(name) for name in id_texts(speakers, "speaker")}),
     }
     members = {_MANIFEST: json.dumps(manifest).encode(), _MODEL: json.dumps(document.root).encode()}
     for number, array in enumerate(document.arrays):
@@ -219,6 +232,7 @@ def _model_of(members: dict[str, bytes]) -> Any:
         from skae.persistence._others import load_others
 
         document.others = load_others(members[_OTHERS])
+    put_back_enrolled(document, members)
     return put_together(document)
 
 
