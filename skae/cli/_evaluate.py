@@ -12,7 +12,7 @@ from skae.cli import _options
 from skae.cli._design import Design
 from skae.cli._job import Job
 from skae.cli._outputs import Outputs
-from skae.cli._workers import start_workers
+from skae.cli._workers import start_workers, tied_workers
 
 
 def _renamings(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str]:
@@ -27,6 +27,7 @@ def _renamings(_: click.Context, __: click.Parameter, text: str | None) -> dict[
     "--out", type=_options.FOLDER, default="skae-demo", show_default=True, help="Where to write."
 )
 @_options.force
+@tied_workers()
 def demo(out: Path, force: bool) -> None:
     """Evaluate the default model on a synthetic corpus."""
     from skae.cli._study import result_paths, run_study
@@ -71,6 +72,7 @@ def demo(out: Path, force: bool) -> None:
 @click.option("--learning-curve", is_flag=True, help="Also train on fewer speakers.")
 @click.option("--split-by-clip", is_flag=True, help="Ignore speakers, which inflates the score.")
 @_options.running
+@tied_workers()
 def evaluate(out: Path, **options: Any) -> None:
     """Score the model on speakers that it has not heard.
 

@@ -8,6 +8,7 @@ import click
 from skae.cli import _options
 from skae.cli._job import Job
 from skae.cli._outputs import Outputs
+from skae.cli._workers import tied_workers
 
 
 @click.command(cls=_options.Command)
@@ -15,6 +16,7 @@ from skae.cli._outputs import Outputs
 @_options.corpus
 @_options.features
 @_options.running
+@tied_workers()
 def features(out: Path, **options: Any) -> None:
     """Write what is measured of each recording as a table."""
     import pandas as pd

@@ -13,6 +13,7 @@ import skae
 from skae.cli import _options
 from skae.cli._job import Job, set_running_options
 from skae.cli._outputs import Outputs
+from skae.cli._workers import tied_workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +50,7 @@ def _seconds(name: str, help: str) -> _options.Decorator:
 )
 @click.option("--one-speaker", is_flag=True, help="For --scale-speakers: all files are one voice.")
 @_options.running
+@tied_workers()
 def predict(
     model_path: Path,
     files: tuple[Path, ...],

@@ -14,6 +14,7 @@ import skae
 from skae.cli import _options
 from skae.cli._job import Job, set_running_options
 from skae.cli._outputs import Outputs
+from skae.cli._workers import tied_workers
 
 if TYPE_CHECKING:
     from skae.datasets import Corpus
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 )
 @click.option("--allow-unlabelled", is_flag=True, help="Learn also from rows with an empty label.")
 @_options.running
+@tied_workers()
 def train(out: Path, folders: tuple[Path, ...], allow_unlabelled: bool, **options: Any) -> None:
     """Train on all of CORPUS, and save the model."""
     from skae.cli._model import build_model, fit_model

@@ -62,6 +62,23 @@ def test_ctrl_c_ends_it_and_its_workers_quietly(
     assert process.communicate(timeout=60)[1] == b"Interrupted.\n"
     assert process.returncode == 128 + number
     assert not (tmp_path / "x.csv").exists()
+    assert_they_end(workers)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="watches a process")
+def test_no_worker_outlives_a_command_that_is_killed(corpus, tmp_path, empty_cache):
+    process = psutil.Popen([*SKAE, "evaluate", corpus.sheet, "--out", tmp_path, "--jobs", "2"])
+    while process.poll() is None and not MOMENTS["measuring"](process, empty_cache):
+        time.sleep(0.01)
+    workers = process.children()
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    assert len(workers) > 2
+    assert_they_end(workers)
+
+
+def assert_they_end(workers):
     deadline = time.monotonic() + 20
     while any(map(is_alive, workers)) and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -79,12 +96,13 @@ def is_alive(process):
 def test_workers_that_were_started_early_do_the_work(corpus):
     code = """if True:
         import multiprocessing, sys, time
-        from skae.cli._workers import start_workers
-        start_workers(2, "skae.audio")
-        while len(early := multiprocessing.active_children()) < 2:
-            time.sleep(0.01)
-        from skae.audio import AcousticFeatures
-        AcousticFeatures(cache=False, n_jobs=2).fit_transform(sys.argv[1:])
+        from skae.cli._workers import start_workers, tied_workers
+        with tied_workers():
+            start_workers(2, "skae.audio")
+            while len(early := multiprocessing.active_children()) < 2:
+                time.sleep(0.01)
+            from skae.audio import AcousticFeatures
+            AcousticFeatures(cache=False, n_jobs=2).fit_transform(sys.argv[1:])
         assert set(multiprocessing.active_children()) == set(early)
     """
     subprocess.run([sys.executable, "-c", code, *corpus.paths[:4]], check=True, timeout=120)
