@@ -10,9 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import click
 
+import skae
 from skae._utils.atomic import is_stream, naming, write_atomically
 from skae.cli._process import uninterrupted
 
@@ -102,6 +104,15 @@ class Outputs:
         return hashlib.sha256(os.fsencode(f"{self.command}/{path.resolve().name}/"))
 
 
+def files_read_by(model: Any) -> list[Path]:
+    """The files of the pretrained speech models that an estimator takes from folders."""
+    parts = [model, *model.get_params().values()]
+    folders = {Path(x.model) for x in parts if isinstance(x, skae.audio.SpeechEmbedding)}
+    return [
+        file for folder in folders for x in ("*.json", "*.safetensors") for file in folder.glob(x)
+    ]
+
+
 def _recorded(path: Path) -> set[str]:
     try:
         return set(path.resolve().with_name(_RECORD).read_text(errors="replace").splitlines())
@@ -109,9 +120,10 @@ def _recorded(path: Path) -> set[str]:
         return set()
 
 
-def _identity(path: Path) -> tuple[int, int]:
+def _identity(path: Path) -> tuple[int, int] | str:
+    """Some network and cloud drives give all files the number 0. Most of them ignore case too."""
     status = path.stat()
-    return status.st_dev, status.st_ino
+    return (status.st_dev, status.st_ino) if status.st_ino else str(path.resolve()).casefold()
 
 
 def _is_read_only(path: Path) -> bool:

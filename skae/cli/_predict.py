@@ -12,7 +12,7 @@ import click
 import skae
 from skae.cli import _options
 from skae.cli._job import Job, set_running_options
-from skae.cli._outputs import Outputs
+from skae.cli._outputs import Outputs, files_read_by
 from skae.cli._workers import tied_workers
 
 if TYPE_CHECKING:
@@ -83,7 +83,10 @@ def predict(
     outputs, targets = Outputs("predict", job.force), _targets(out, paths) if out else {}
     # Not even --force replaces the annotations that the tier is read from.
     beside = [x.with_suffix(out.suffix) for x in paths] if out and marked and job.force else []
-    outputs.claim(dict.fromkeys(targets.values()), [model_path, *files, *paths, *beside])
+    outputs.claim(
+        dict.fromkeys(targets.values()),
+        [model_path, *files_read_by(model), *files, *paths, *beside],
+    )
 
     is_much = len(recordings) > _FEW_CLIPS or window or job.scheduler
     set_running_options(model, cache=job.cache, n_jobs=job.jobs if is_much else None, verbose=True)

@@ -60,6 +60,27 @@ def test_the_users_files_are_refused_before_the_work(sheet, monkeypatch):
     assert snapshot() == before
 
 
+def test_a_speech_models_files_are_inputs(sheet):
+    Path("whisper").mkdir()
+    (config := Path("whisper/config.json")).write_text("{}")
+    options = ["--features", "embedding", "--speech-model", "whisper", "--out", config, "--force"]
+    for command in ("features", "train"):
+        assert "one of the inputs" in run(command, sheet, *options, code=1).stderr
+
+
+def test_a_drive_that_does_not_number_its_files(tmp_path, monkeypatch):
+    def stat(path, **options):
+        mode, _, *rest = os.stat(path, **options)
+        return os.stat_result([mode, 0, *rest])
+
+    read, other = tmp_path / "labels.csv", tmp_path / "features.csv"
+    Outputs("features").write({read: b"1", other: b"1"})
+    monkeypatch.setattr(Path, "stat", stat)
+    Outputs("features").claim([other], [read])
+    with pytest.raises(ValueError, match="one of the inputs"):
+        Outputs("features", force=True).claim([tmp_path / ".." / tmp_path.name / read.name], [read])
+
+
 def test_its_own_file_is_replaced_until_the_user_changes_it(sheet):
     features("--out", out := Path("first/x.csv"))
     features("--out", out)
