@@ -1,6 +1,7 @@
 """The corpora of skae evaluate, made into one set of rows that the model can take."""
 
 import math
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -110,7 +111,11 @@ def check_ids(design: Design, corpora: Sequence[Corpus]) -> Iterator[Finding]:
     if design.other_speakers or trained is None or tested is None:
         return
     if design.model:
-        shared = skae.find_heard(design.model, tested)
+        with warnings.catch_warnings(record=True, action="always") as unchecked:
+            shared = skae.find_heard(design.model, tested)
+        for warning in unchecked:
+            advice = "If the tested speakers are new to it, say so with --other-speakers."
+            yield Finding("leak", f"{warning.message} {advice}")
     else:
         shared = _shared(trained, tested) if design.test else []
     if shared:

@@ -7,7 +7,7 @@ import click
 
 from skae.cli import _options
 from skae.cli._job import Job
-from skae.cli._outputs import Outputs, files_read_by
+from skae.cli._outputs import Outputs
 from skae.cli._workers import tied_workers
 
 
@@ -25,7 +25,7 @@ def features(out: Path, **options: Any) -> None:
 
     job = Job(**options)
     corpus, outputs = job.load_corpus(allow_unlabelled=True), Outputs("features", job.force)
-    outputs.claim([out], [*corpus.files, *files_read_by(job.transformer())])
+    outputs.claim([out], corpus.files)
     with job.running():
         corpus = job.usable(corpus)
         values = job.transformer().set_output(transform="pandas").fit_transform(corpus.paths)

@@ -10,11 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import click
 
-import skae
 from skae._utils.atomic import is_stream, naming, write_atomically
 from skae.cli._process import uninterrupted
 
@@ -102,15 +100,6 @@ class Outputs:
 
     def _digest(self, path: Path) -> "hashlib._Hash":
         return hashlib.sha256(os.fsencode(f"{self.command}/{path.resolve().name}/"))
-
-
-def files_read_by(model: Any) -> list[Path]:
-    """The files of the pretrained speech models that an estimator takes from folders."""
-    parts = [model, *model.get_params().values()]
-    folders = {Path(x.model) for x in parts if isinstance(x, skae.audio.SpeechEmbedding)}
-    return [
-        file for folder in folders for x in ("*.json", "*.safetensors") for file in folder.glob(x)
-    ]
 
 
 def _recorded(path: Path) -> set[str]:

@@ -12,7 +12,7 @@ import click
 import skae
 from skae.cli import _options
 from skae.cli._job import Job, set_running_options
-from skae.cli._outputs import Outputs, files_read_by
+from skae.cli._outputs import Outputs
 from skae.cli._workers import tied_workers
 
 if TYPE_CHECKING:
@@ -81,12 +81,10 @@ def predict(
     recordings = [recording for file in files for recording in _recordings_in(file, marked)]
     paths = list(dict.fromkeys(x if isinstance(x, Path) else x.path for x in recordings))
     outputs, targets = Outputs("predict", job.force), _targets(out, paths) if out else {}
-    # Not even --force replaces the annotations that the tier is read from.
-    beside = [x.with_suffix(out.suffix) for x in paths] if out and marked and job.force else []
-    outputs.claim(
-        dict.fromkeys(targets.values()),
-        [model_path, *files_read_by(model), *files, *paths, *beside],
-    )
+    annotations = [
+        x for file in files if marked for x in skae.datasets.list_annotations(file, marked)
+    ]
+    outputs.claim(dict.fromkeys(targets.values()), [model_path, *files, *paths, *annotations])
 
     is_much = len(recordings) > _FEW_CLIPS or window or job.scheduler
     set_running_options(model, cache=job.cache, n_jobs=job.jobs if is_much else None, verbose=True)

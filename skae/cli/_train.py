@@ -13,7 +13,7 @@ import click
 import skae
 from skae.cli import _options
 from skae.cli._job import Job, set_running_options
-from skae.cli._outputs import Outputs, files_read_by
+from skae.cli._outputs import Outputs
 from skae.cli._workers import tied_workers
 
 if TYPE_CHECKING:
@@ -47,7 +47,9 @@ def train(out: Path, folders: tuple[Path, ...], allow_unlabelled: bool, **option
     job.say_how_numbers_are_read(corpus)
     build_model(job, corpus)  # a wrong option should fail before the long part
     corpus = _with_unlabelled(corpus, folders) if folders else corpus
-    outputs.claim([out], [*corpus.files, *files_read_by(job.transformer())])
+    patterns = ("*.json", "*.safetensors") if job.speech_model else ()
+    pretrained = [file for x in patterns for file in Path(str(job.speech_model)).glob(x)]
+    outputs.claim([out], [*corpus.files, *pretrained])
     with job.running():
         model = fit_model(job, corpus := job.usable(corpus))
 

@@ -211,6 +211,41 @@ def load_segments(
     return [Segment(**row) for row in table.to_dict("records")]
 
 
+def list_annotations(
+    source: str | os.PathLike[str], tier: str | None = None, *, encoding: str | None = None
+) -> list[Path]:
+    """List the annotation files from which :func:`load_segments` takes its stretches.
+
+    Parameters
+    ----------
+    source : str or Path
+        A recording, an annotation file, or a folder of them.
+    tier : str, optional
+        Also list the files in which only this tier is marked, such as skae's own "predicted".
+    encoding : str, optional
+        For text that is not UTF-8 or UTF-16, such as "cp1252".
+
+    Returns
+    -------
+    list of Path
+        Each file once.
+
+    See Also
+    --------
+    list_recordings : The recordings in a folder.
+
+    Examples
+    --------
+    >>> from skae.datasets import list_annotations, make_speech_corpus
+    >>> clip = make_speech_corpus().paths[0]
+    >>> _ = clip.with_suffix(".txt").write_text("0.25\\t1.0\\tchild\\n")
+    >>> [file.suffix for file in list_annotations(clip)]
+    ['.txt']
+    """
+    found = _annotations_of(_existing(source), encoding)
+    return list(dict.fromkeys(x.path for x in found if is_relevant(x, tier)))
+
+
 def _existing(source: str | os.PathLike[str]) -> Path:
     if not os.path.exists(source):
         raise FileNotFoundError(f"{source}: there is no such file or folder.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from skae._utils.cells import identity
 from skae.persistence._document import Document, Node
-from skae.persistence._secret import decrypt, encrypt, key_file
+from skae.persistence._secret import decrypt, encrypt
 
 _PLAIN, _ENCRYPTED = "speakers/{}.json", "speakers/{}.encrypted"
 #: Text is padded to a multiple of this, so that its length says nothing of the names.
@@ -64,7 +64,7 @@ def heard_among(
     except _OtherKeyError:
         warnings.warn(
             "Whom the model was trained on cannot be checked here: that takes the key of whoever "
-            f"saved it, and {key_file()} is not that key.",
+            "saved it.",
             stacklevel=3,
         )
         return set()

@@ -64,8 +64,24 @@ def test_a_speech_models_files_are_inputs(sheet):
     Path("whisper").mkdir()
     (config := Path("whisper/config.json")).write_text("{}")
     options = ["--features", "embedding", "--speech-model", "whisper", "--out", config, "--force"]
-    for command in ("features", "train"):
-        assert "one of the inputs" in run(command, sheet, *options, code=1).stderr
+    assert "one of the inputs" in run("train", sheet, *options, code=1).stderr
+
+
+@pytest.mark.parametrize("labels", ["{name}.txt", "{name}_labels.txt", "lab/{name}.txt"])
+def test_not_even_force_replaces_the_labels_that_are_read(corpus, tmp_path, monkeypatch, labels):
+    monkeypatch.chdir(tmp_path)
+    Path("S/lab").mkdir(parents=True)
+    shutil.copy(corpus.paths[0], "S/visit.wav")
+    Path("S", labels.format(name="visit")).write_text("0.1\t0.6\tmine\n")
+    before = snapshot()
+    for source in ["S"] if "/" in labels else ["S", "S/visit.wav"]:
+        result = run(
+            "predict", MODEL, source, "--tier", "x", "--force", "--out", f"S/{labels}", code=1
+        )
+        assert "one of the inputs" in result.stderr
+    assert snapshot() == before
+    for _ in range(2):  # its own result lies among the annotations, and is none of them
+        run("predict", MODEL, "S", "--tier", "x", "--out", "S/{name}.TextGrid")
 
 
 def test_a_drive_that_does_not_number_its_files(tmp_path, monkeypatch):

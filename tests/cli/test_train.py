@@ -1,12 +1,17 @@
 """What `skae train` makes of its options. Tables of features keep this quick."""
 
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
 from command_line import run
 
 import skae
+from skae.cli._corpora import check_ids
+from skae.cli._design import Design
 from skae.cli._job import Job
+from skae.datasets import load_corpus
 
 
 @pytest.fixture
@@ -43,6 +48,20 @@ def test_a_table_with_gaps_and_text(table, tmp_path):
     assert (model[-1].hidden_layer_sizes, model[-1].alpha) == ((6,), 0.02)
     assert model.score(table[["a", "b", "site"]], table["label"]) > 0.9
     assert skae.find_heard(tmp_path / "m.skae", ["s3", "s30"]) == ["s3"]
+
+
+def test_the_file_names_nobody_and_elsewhere_is_no_all_clear(table, tmp_path, monkeypatch):
+    table["speaker"] = "Child " + table["speaker"]
+    train(table, tmp_path, "--feature-columns", "a,b,c", "--scale-speakers")
+    with zipfile.ZipFile(model := tmp_path / "m.skae") as archive:
+        content = b"".join(map(archive.read, archive.namelist())).replace(b"\0", b"").lower()
+    assert b"child" not in content
+    assert tmp_path.name.lower().encode() not in content
+
+    monkeypatch.setenv("SKAE_KEY_FILE", str(tmp_path / "another computer"))
+    [doubt] = check_ids(Design(model=model), [load_corpus(tmp_path / "table.csv")])
+    assert doubt.kind == "leak"
+    assert "cannot be checked here" in doubt.message
 
 
 def test_ratings_train_a_regressor(table, tmp_path):
