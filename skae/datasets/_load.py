@@ -86,9 +86,8 @@ def load_corpus(
         Whether to keep rows whose label is missing. They have the label ``""``, as do all the
         recordings of a folder whose names give no labels.
     as_written : bool, default=False
-        Whether every label, speaker and category is meant as it stands, but for its case. Then
-        "unknown" is a label like any other, "01" and "1" are two speakers, and nothing is asked
-        about "sad?", "sad/angry" or stretches that overlap.
+        Whether every label, speaker and category means what it says. Then "unknown" is a label
+        like any other, and nothing is asked about "sad?", "sad/angry" or stretches that overlap.
 
     Returns
     -------

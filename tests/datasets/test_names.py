@@ -44,7 +44,6 @@ def test_one_person_has_one_id(load):
     cells = "P01  p1  P01  P_2  P10"
     with pytest.warns(UserWarning, match="'p1' as 'P01'"):
         assert load("speaker", cells).speakers.tolist() == ["P01", "P01", "P01", "P_2", "P10"]
-    assert load("speaker", cells, as_written=True).speakers.tolist() == cells.split()
     assert len(set(load("group", "non-ASD  Non ASD  asd  ASD").categories)) == 2
 
 

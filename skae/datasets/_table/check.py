@@ -66,4 +66,4 @@ class Check:
         for row, cell in typed[cells == ""].items():
             listing.add_fault(row, f"no {role}")
             if tidy(cell):
-                listing.add_cause(f"{cell!r} is no {role}, unless cells are taken as written.")
+                listing.add_cause(f"{cell!r} is no {role}, unless you pass as_written=True.")

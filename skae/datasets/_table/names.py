@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from skae._utils.cells import identity, one_spelling
@@ -25,14 +26,13 @@ def unify(cells: list[str], role: str, source: Path, as_written: bool) -> list[s
             return one_spelling([x.removeprefix("'") for x in cells], map(str, numbers + 0))
         if len(set(cells)) > _MOST_CODES or any(re.fullmatch(r"-?\d+[.,]\d+", x) for x in cells):
             refuse_slips(list(filter(None, cells)), "the column of labels", source)
-    if as_written:
-        return one_spelling(cells, map(str.casefold, cells))
     spelt = one_spelling(cells)
     counts = Counter(filter(None, spelt))
-    if doubts := [*_slips(counts, role), *_odd_ones(counts, role), *_ties(list(counts), role)]:
+    doubts = chain(_slips(counts, role), _odd_ones(counts, role), _ties(list(counts), role))
+    if not as_written and (doubt := next(doubts, None)):
         raise ValueError(
-            f"{source}: {doubts[0]} Mend or empty such cells; or, if each is a {role} of its own, "
-            "have cells taken as written."
+            f"{source}: {doubt} Mend or empty such cells; or, if each is a {role} of its own, "
+            "pass as_written=True."
         )
     joined = {(a, b) for a, b in zip(cells, spelt, strict=True) if a.casefold() != b.casefold()}
     if joined and role == "speaker":
