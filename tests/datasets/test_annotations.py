@@ -6,7 +6,6 @@ import soundfile
 
 from skae.datasets import list_recordings, load_corpus, load_segments
 from skae.datasets._annotations import rows
-from tests.datasets.test_segments import eaf
 
 LABELS = "1\t2\tsad\n"
 
@@ -97,7 +96,7 @@ def test_each_voice_is_looked_at_a_few_times(study, monkeypatch):
     assert len(looks) <= 2 * len(times)
 
 
-def test_what_elans_schema_leaves_optional(study):
+def test_what_elans_schema_leaves_optional(study, eaf):
     text = eaf({"CHI": [(1, 2, "sad")]}, "visit.wav")
     text = "<ANNOTATION_DOCUMENT><LICENSE>ours</LICENSE>" + text[text.index("<HEADER") :]
     assert marks(study({"visit.eaf": text})) == [[1, 2, "sad"]]
@@ -107,7 +106,7 @@ def test_what_elans_schema_leaves_optional(study):
         load_corpus(study({"visit.eaf": text.replace(' TIME_VALUE="2000"', "")}))
 
 
-def test_each_linked_recording_has_its_own_offset(study):
+def test_each_linked_recording_has_its_own_offset(study, eaf):
     lapel = '<MEDIA_DESCRIPTOR MEDIA_URL="lapel%201.WAV" MIME_TYPE="audio/*" TIME_ORIGIN="3000"/>'
     text = eaf({"CHI": [(1, 2, "sad")]}, "room.wav").replace("</HEADER>", lapel + "</HEADER>")
     folder = study({"visit.eaf": text})
@@ -117,7 +116,7 @@ def test_each_linked_recording_has_its_own_offset(study):
     assert marks(folder) == [[4, 5, "sad"]]
 
 
-def test_parts_without_times_of_their_own(study):
+def test_parts_without_times_of_their_own(study, eaf):
     part = '<ANNOTATION><REF_ANNOTATION ANNOTATION_ID="b" ANNOTATION_REF="a2"/></ANNOTATION>'
     text = eaf({"CHI": [(1, 5, "sad")]}, "visit.wav").replace("</TIER></", part + "</TIER></")
     with pytest.raises(ValueError, match=r"1\.00 to 5\.00 s: 'sad' .* no times of its own"):
@@ -132,8 +131,9 @@ def test_rttm(study):
     found = [(x.path.stem, x.start, x.end) for x in load_segments(folder, "kchi")]
     assert found == [("b", 4, 6), ("visit", 0.1, 2.3)]
     assert len(load_segments(folder / "visit.wav")) == 2
-    with pytest.raises(ValueError, match=r"all\.rttm: line 1 is no turn"):
-        load_corpus(study({"all.rttm": "SPEAKER visit 1 4"}))
+    for line in ("SPEAKER visit 1 4", "SPEAKER visit 1 nan 1 - - FEM"):
+        with pytest.raises(ValueError, match=r"all\.rttm: line 1 is no turn"):
+            load_corpus(study({"all.rttm": line}))
 
 
 def test_other_annotations_are_no_recordings(study):
@@ -163,6 +163,7 @@ def test_overlaps_that_are_no_fault(study):
     ("labels", "recordings", "pattern"),
     [
         ("anna/visit.txt", "ben/visit.wav", "{speaker}/*"),
+        ("anna/visit.txt", "ben/visit.wav anna/play.wav", None),
         ("anna/visit.txt cai/play.txt", "ben/visit.wav cai/play.wav", None),
         ("marks/anna/visit.txt marks/cai/x.txt", "wav/ben/visit.wav wav/cai/x.wav", None),
     ],

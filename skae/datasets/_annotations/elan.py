@@ -21,7 +21,7 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
     try:
         root = ElementTree.parse(path).getroot()
         if root.tag != "ANNOTATION_DOCUMENT":
-            raise ValueError(f"it is a {root.tag}")
+            raise ValueError(f"its root is {root.tag}")
         annotation = Annotation(path, _tiers(root), path.stem, _links(root))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise ValueError(f"{path}: it is damaged, or not an ELAN file ({error}).") from error

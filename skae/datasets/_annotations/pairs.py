@@ -59,7 +59,8 @@ def own_recordings(
     """Each one's recordings, less those in another folder that only happen to have its name.
 
     Annotations may be kept apart from the recordings. But ``anna/visit.txt`` is not about
-    ``ben/visit.wav`` if others lie nearer to theirs, or if the pattern makes Anna's folder hers.
+    ``ben/visit.wav`` if others lie nearer to theirs, if Anna's folder has recordings too, or if
+    the pattern makes that folder hers.
     """
     nearest: dict[str, float] = defaultdict(lambda: math.inf)
     served = defaultdict(set)
@@ -68,9 +69,11 @@ def own_recordings(
             suffix = file.path.suffix.lower()
             nearest[suffix] = min(nearest[suffix], _distance(file.path, recording))
             served[file.path.parent].add(recording.parent)
+    has_sound = {x: any(is_recording(y) and y.is_file() for y in x.iterdir()) for x in served}
 
     def is_own(path: Path, recording: Path) -> bool:
-        if _distance(path, recording) > nearest[path.suffix.lower()]:
+        allowed = 0 if has_sound[path.parent] else nearest[path.suffix.lower()]
+        if _distance(path, recording) > allowed:
             return False
         if not pattern or len(served[path.parent]) > 1:
             return True

@@ -3,6 +3,7 @@
 A line has a type, a recording, a channel, an onset, a duration, two unused fields and a speaker.
 """
 
+import math
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
         try:
             recording, _, onset, duration, _, _, speaker = fields[1:8]
             start, end = float(onset), round(float(onset) + float(duration), 9)
+            if not math.isfinite(end):
+                raise ValueError(end)
         except ValueError:
             raise ValueError(
                 f"{path}: line {number} is no turn in RTTM, such as "
