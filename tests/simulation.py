@@ -9,10 +9,14 @@ from functools import cache
 
 import numpy as np
 
+from skae._utils.speakers import is_constant_per_speaker
 from skae.evaluation import speaker_folds
-from skae.evaluation._per_speaker import pool_speakers
+from skae.evaluation._per_speaker import rate_speakers
+from skae.evaluation._predict.pairs import pair_folds
 from skae.evaluation._predict.target import Target
 from skae.evaluation._statistics.inference import Null, Sample
+from skae.evaluation._statistics.metrics import group_means
+from skae.evaluation._statistics.ranking import rank_speakers, stand_in_evidence
 from skae.evaluation._statistics.shuffles import shuffle_classes, shuffle_ratings
 from skae.evaluation._statistics.stand_in import ridge_predictions
 
@@ -127,11 +131,8 @@ def _prepare(seed, world, n_speakers, held_out):
     return rng, X, target, sample, [((X[a], y[a]), b, a) for a, b in folds]
 
 
-def run_study(seed, world, n_speakers, held_out=False, per_speaker=False):
-    """Return the p-value, and whether the interval holds the folds' models' score on new speakers.
-
-    With `per_speaker`, both are those of the AUC.
-    """
+def run_study(seed, world, n_speakers, held_out=False):
+    """Return the p-value, and whether the interval holds the models' score on new speakers."""
     rng, X, target, sample, folds = _prepare(seed, world, n_speakers, held_out)
     y, models = sample.truth, [fit(*training) for training, _, _ in folds]
     shuffle = shuffle_ratings if target.classes is None else shuffle_classes
@@ -143,15 +144,34 @@ def run_study(seed, world, n_speakers, held_out=False, per_speaker=False):
             stand_in[:, test] = ridge_predictions(X[train], shuffles.labels[:, train], X[test])
     null = Null(shuffles.labels, None if held_out else stand_in, shuffles.smallest_p(not held_out))
 
-    if per_speaker:
-        found = pool_speakers(sample, target, sample.speakers, evidence[:2], null, 1)
-        (low, high), chance = found.auc_interval, 0.5
-        truth = np.mean([_new_auc(world, model) for model in models]) if world.signal else chance
+    if target.classes is None and is_constant_per_speaker(y, sample.speakers):
+        found = rate_speakers(sample, sample.speakers, evidence, null)[0]
+        truth = _new_speakers_score(world, models)
     else:
-        found = sample.test(_decide(evidence), null)
-        (low, high), chance = found.interval, sample.metric.chance
-        truth = _new_score(world, models) if world.signal else chance
-    assert (found.p_value < 0.05) == (low > chance)
+        found, truth = sample.test(_decide(evidence), null), _new_score(world, models)
+    return _outcome(found, truth if world.signal else sample.metric.chance)
+
+
+def run_diagnosis(seed, world, n_speakers, fit=fit):
+    """Return the same for the AUC over speakers, and then its error."""
+    rng, X, _, sample, folds = _prepare(seed, world, n_speakers, False)
+    y, folds = sample.truth, [(train, test) for _, test, train in folds]
+    shuffles = shuffle_classes(y, sample.speakers, 199, rng)
+    n_folds, folds = len(folds), folds + pair_folds(folds, y, sample.speakers)
+    models = [fit(X[train], y[train]) for train, _ in folds]
+    evidence = np.hstack([model(X[b])[:2] for model, (_, b) in zip(models, folds, strict=True)])
+    stand_in = [stand_in_evidence(X[a], shuffles.labels[:, a], X[b], 2) for a, b in folds]
+    rows = np.concatenate([test for _, test in folds])
+    numbers = np.repeat(range(len(folds)), [len(test) for _, test in folds])
+    null = Null(shuffles.labels[:, rows], np.concatenate(stand_in, -1), shuffles.smallest_p(True))
+    found = rank_speakers(sample.select(rows), numbers, evidence, null).tested
+    truth = np.mean([new_auc(world, x) for x in models[:n_folds]]) if world.signal else 0.5
+    return *_outcome(found, truth), found.score - truth
+
+
+def _outcome(found, truth):
+    low, high = found.interval
+    assert (found.p_value < 0.05) == (low > found.metric.chance)
     return found.p_value, low <= truth <= high
 
 
@@ -178,7 +198,13 @@ def _new_score(world, models, columns=slice(None)):
     return _score(np.tile(y, len(models)), np.concatenate(predicted))
 
 
-def _new_auc(world, model):
+def _new_speakers_score(world, models):
+    X, y, speakers = _population(world)[1]
+    predicted = group_means(np.array([model(X) for model in models]), speakers)
+    return _score(np.tile(group_means(y, speakers), len(models)), predicted.ravel())
+
+
+def new_auc(world, model):
     X, y, speakers = _population(world)[1]
     pooled, labels = (np.bincount(speakers, x) / np.bincount(speakers) for x in (model(X)[1], y))
     return np.mean(pooled[labels == 1, None] > pooled[labels == 0])

@@ -23,15 +23,15 @@ from skae.audio import AcousticFeatures
 from skae.evaluation import evaluate
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
-from simulation import World, run_comparison, run_study
+from simulation import World, run_comparison, run_diagnosis, run_study
 
 SPEAKERS = (6, 16, 60)
 DESIGNS = {
     "four emotions": ("emotions", run_study),
     "the same, unbalanced and incomplete": ("incomplete", run_study),
     "the same, held out": ("incomplete", partial(run_study, held_out=True)),
-    "a diagnosis": ("diagnosis", run_study),
-    "a rare one, by AUC over speakers": ("rare diagnosis", partial(run_study, per_speaker=True)),
+    "a diagnosis": ("diagnosis", run_diagnosis),
+    "a rare one, by AUC over speakers": ("rare diagnosis", run_diagnosis),
     "ratings of clips": ("ratings", run_study),
     "ratings of speakers": ("severity", run_study),
     "two models compared": ("emotions", run_comparison),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skae._utils.wording import lead_text
 from skae.evaluation._predict.target import Target
 from skae.evaluation._result import Evaluation
 from skae.evaluation._statistics.inference import SIGNIFICANCE, Interval, Sample
@@ -48,8 +49,10 @@ class Comparison:
         return f"the {'first' if self.difference > 0 else 'second'} is better"
 
     def __repr__(self) -> str:
-        style = "+.1%" if self.metric == "UAR" else "+.2f"
-        lead, low, high = (format(x, style) for x in (self.difference, *self.interval))
+        unit = "%" if self.metric == "UAR" else ""
+        lead, low, high = (
+            lead_text(x, self.metric) + unit for x in (self.difference, *self.interval)
+        )
         return (
             f"{self.verdict.capitalize()}: {self.metric} differs by {lead} "
             f"(95% interval {low} to {high}), p = {self.p_value:.3f}"

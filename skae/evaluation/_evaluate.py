@@ -10,9 +10,8 @@ from sklearn.base import BaseEstimator
 
 from skae._utils.composition import contains, indexable, n_rows
 from skae._utils.parameters import check_number
-from skae._utils.progress import track
 from skae._utils.threads import one_blas_thread
-from skae._utils.typing import Array, Matrix
+from skae._utils.typing import Matrix
 from skae.evaluation._checks.confounds import usual_covariates
 from skae.evaluation._checks.scores import check_fits
 from skae.evaluation._judge import Judge
@@ -22,9 +21,8 @@ from skae.evaluation._predict.importance import Families
 from skae.evaluation._predict.out_of_fold import cross_validate
 from skae.evaluation._predict.task import Outcome
 from skae.evaluation._result import Evaluation
-from skae.evaluation._statistics.inference import Null
-from skae.evaluation._statistics.shuffles import Shuffles, shuffle_classes, shuffle_ratings
 from skae.evaluation._study import Seed, Study, prepare_study
+from skae.evaluation._trial import Trial
 from skae.speech import SpeakerScaler
 
 
@@ -140,15 +138,13 @@ def evaluate(
         model, X, y, speakers, categories, cv, split_by_clip, random_state, n_jobs, verbose
     )
     names = list(study.task.targets) if has_two_stages(model) else ["label"]
-    shuffles = {name: _shuffle(study, name, n_permutations) for name in names}
-    in_all_rows = {name: _in_all_rows(study, name, shuffles[name]) for name in names}
-    needs_stand_in = study.cross_validated and not refit_permutations
-    task = replace(
-        study.task,
-        baselines=True,
-        shuffles=in_all_rows if needs_stand_in else {},
-        importance=importance,
-    )
+    trials = {
+        name: Trial.plan(study, name, n_permutations, refit_permutations, n_jobs, verbose)
+        for name in names
+    }
+    task = replace(study.task, baselines=True, importance=importance)
+    for trial in trials.values():
+        task = trial.with_stand_in(task)
     outcome = cross_validate(task, study.folds, n_jobs, "Training and testing" if verbose else "")
 
     with task.measurements:
@@ -159,13 +155,11 @@ def evaluate(
     for name, found in outcome.predictions.items():
         if name == "category" and len(np.unique(study.sample(name).truth)) < 2:
             continue
-        guesses = found.stand_in
-        if study.cross_validated and refit_permutations:
-            guesses = _refit(study, name, in_all_rows[name], n_jobs, verbose)
-        null = Null(shuffles[name].labels, guesses, shuffles[name].smallest_p(guesses is not None))
         scaled = name == "label" and contains(model, SpeakerScaler)
+        trial = trials[name]
+        test = trial.null(found) if trial.pairs is None else trial.rank(found)
         with one_blas_thread():
-            result = judge(name, found, shuffles[name], null, scaled)
+            result = judge(trial, found, test, scaled)
         results[name] = replace(result, findings=[*result.findings, *study.findings])
     return replace(
         results["label"],
@@ -190,33 +184,6 @@ def _covariates(given: pd.DataFrame | Mapping[str, ArrayLike] | None, X: Matrix)
         if column.nunique(dropna=False) > 1:
             table[str(name)] = column
     return pd.DataFrame(table, range(size))
-
-
-def _shuffle(study: Study, name: str, count: int) -> Shuffles:
-    sample, rng = study.sample(name), np.random.default_rng(study.task.seed)
-    shuffle = shuffle_ratings if study.task.targets[name].classes is None else shuffle_classes
-    shuffles = shuffle(sample.truth, sample.speakers, count, rng)
-    # However one speaker's labels are shuffled, that shows nothing about other speakers.
-    return shuffles if sample.speakers.any() else replace(shuffles, log_count=0)
-
-
-def _in_all_rows(study: Study, name: str, shuffles: Shuffles) -> Array:
-    """Rows that only ever train keep their labels."""
-    codes = study.task.targets[name].codes
-    if len(study.tested) == len(codes):
-        return shuffles.labels
-    labels = np.tile(codes.clip(0) if codes.dtype.kind != "f" else codes, (len(shuffles.labels), 1))
-    labels[:, study.tested] = shuffles.labels
-    return labels
-
-
-def _refit(study: Study, name: str, shuffles: Array, n_jobs: int | None, verbose: bool) -> Array:
-    target, predictions = study.task.targets[name], []
-    for codes in track(shuffles, len(shuffles), "Shuffling labels", verbose):
-        targets = {**study.task.targets, name: replace(target, values=target.decode(codes))}
-        outcome = cross_validate(replace(study.task, targets=targets), study.folds, n_jobs)
-        predictions.append(target.encode(outcome.predictions[name].values))
-    return np.array(predictions)
 
 
 def _method(study: Study, outcome: Outcome, n_permutations: int, refit: bool) -> dict[str, object]:

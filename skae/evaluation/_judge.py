@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from skae._utils.speakers import is_constant_per_speaker
 from skae._utils.typing import Array
 from skae.evaluation._checks import scores as checks
 from skae.evaluation._checks.confounds import Confounds, subgroups
@@ -15,16 +14,19 @@ from skae.evaluation._per_speaker import (
     SpeakerDecisions,
     SpeakerRatings,
     choose_positive,
-    pool_speakers,
+    decide_speakers,
+    rate_speakers,
     recall_table,
 )
+from skae.evaluation._predict.folds import in_order_of_rows
 from skae.evaluation._predict.target import Target
 from skae.evaluation._predict.task import NOT_DENOISED, Predictions
 from skae.evaluation._result import Evaluation
-from skae.evaluation._statistics.inference import Null, Sample
+from skae.evaluation._statistics.inference import Null, Sample, Tested
 from skae.evaluation._statistics.metrics import calibration_error
-from skae.evaluation._statistics.shuffles import Shuffles
+from skae.evaluation._statistics.ranking import Ranking
 from skae.evaluation._study import Study
+from skae.evaluation._trial import Trial, is_per_speaker
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,16 @@ class Judge:
     method: dict[str, object]
 
     def __call__(
-        self, name: str, found: Predictions, shuffles: Shuffles, null: Null, scaled: bool
+        self, trial: Trial, found: Predictions, test: Null | Ranking, scaled: bool
     ) -> Evaluation:
-        study, target = self.study, self.study.task.targets[name]
-        sample, predicted = study.sample(name), target.encode(found.values)
-        tested = sample.test(predicted, null)
-        confounds = Confounds(replace(sample, cross_validated=True), shuffles)
+        study, target = self.study, self.study.task.targets[trial.name]
+        sample, predicted = study.sample(trial.name), target.encode(found.values)
+        deciding, per_speaker = self._test(trial, found, test)
+        tested = sample.beside(predicted, deciding) if per_speaker else deciding
+        confounds = Confounds(replace(sample, cross_validated=True), trial.shuffles)
         covariates, confounded = confounds.covariates(self.covariates, predicted)
         findings = [
-            *checks.check_chance(sample, tested, null.smallest_p),
+            *checks.check_chance(deciding, sample.speakers.max() + 1, trial.smallest_p),
             *self._check_classes(sample, target, predicted, found),
             *checks.check_method(study.split_by_clip, scaled),
             *confounds.check_conditions(self.conditions),
@@ -65,7 +68,7 @@ class Judge:
             baselines=_baselines(sample, predicted, found.baselines),
             classes=classes,
             per_class=None if classes is None else recall_table(sample, predicted, classes),
-            per_speaker=self._per_speaker(sample, target, found, null),
+            per_speaker=per_speaker,
             calibration_error=(
                 None if probabilities is None else calibration_error(sample.truth, probabilities.T)
             ),
@@ -91,29 +94,29 @@ class Judge:
                 sample, found.baselines[NOT_DENOISED], found.baselines["LDA"]
             )
 
-    def _per_speaker(
-        self, sample: Sample, target: Target, found: Predictions, null: Null
-    ) -> SpeakerDecisions | SpeakerRatings | None:
-        study = self.study
-        if study.speakers is None or study.split_by_clip:
-            return None
-        if not is_constant_per_speaker(sample.truth, sample.speakers):
-            return None
-        evidence = found.values if found.evidence is None else found.evidence
-        positive = (
-            None if target.classes is None else choose_positive(target.classes, self.positive)
-        )
-        return pool_speakers(sample, target, study.speakers[study.tested], evidence, null, positive)
+    def _test(
+        self, trial: Trial, found: Predictions, test: Null | Ranking
+    ) -> tuple[Tested, SpeakerDecisions | SpeakerRatings | None]:
+        """The one test behind the verdict. If each speaker has one label, it is over speakers."""
+        study, target = self.study, self.study.task.targets[trial.name]
+        sample, ids = study.sample(trial.name), np.asarray(study.speakers)
+        if isinstance(test, Ranking):
+            assert target.classes is not None
+            assert found.evidence is not None
+            positive = choose_positive(target.classes, self.positive)
+            return test.tested, decide_speakers(
+                sample, target.classes, ids[study.tested], found.evidence, test, positive
+            )
+        if target.classes is None and is_per_speaker(study, trial.name):
+            return rate_speakers(sample, ids[study.tested], found.values, test)
+        return sample.test(target.encode(found.values), test), None
 
     def _table(self, target: Target, found: Predictions) -> pd.DataFrame:
         study, rows = self.study, self.study.tested
-        fold = np.empty(len(target.values), int)
-        for number, (_, test) in enumerate(study.folds):
-            fold[test] = number
         columns = {
             "recording": np.array(study.inputs.names, object)[rows],
             "speaker": None if study.speakers is None else study.speakers[rows],
-            "fold": fold[rows],
+            "fold": in_order_of_rows(study.folds)[1],
             "label": target.values[rows],
             "predicted": found.values,
         }

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from skae._utils.typing import Array
-from skae.evaluation._predict.target import Target
-from skae.evaluation._statistics.inference import Interval, Null, Sample
-from skae.evaluation._statistics.metrics import AreaUnderCurve, group_means
+from skae._utils.wording import interval_text, score_text
+from skae.evaluation._statistics.inference import Interval, Null, Sample, Tested
+from skae.evaluation._statistics.metrics import group_means
+from skae.evaluation._statistics.ranking import Curve, Ranking
 
 #: How studies name the group that lacks the condition.
 _NEGATIVE = re.compile(
@@ -31,11 +32,12 @@ class SpeakerDecisions:
     ----------
     auc : float
         The area under the ROC curve: how often a speaker with the label outranks one without.
-        With more than two labels, the mean of each against the rest.
+        Only speakers whom one model held out together are compared. With more than two labels,
+        the mean of each against the rest.
     auc_interval : tuple of float
         Its 95% interval.
     p_value : float
-        How often shuffled labels give as high an area.
+        How often shuffled labels give as high an area. The verdict rests on this test.
     positive : label or None
         Of two labels, the one that `sensitivity` is about. None if there are more.
     recall : DataFrame
@@ -43,6 +45,8 @@ class SpeakerDecisions:
         and that share's 95% interval, "low" and "high".
     predictions : DataFrame
         For each speaker: "speaker", "label", "predicted", and "p_<label>" for each label.
+    curves : dict
+        For each label, its ROC curve against the rest: the false alarms, and the sensitivity.
 
     See Also
     --------
@@ -72,6 +76,7 @@ class SpeakerDecisions:
     positive: object
     recall: pd.DataFrame
     predictions: pd.DataFrame
+    curves: dict[object, Curve]
 
     @property
     def sensitivity(self) -> float | None:
@@ -88,13 +93,16 @@ class SpeakerDecisions:
     @property
     def summary(self) -> str:
         """The scores in a sentence."""
-        low, high = self.auc_interval
-        text = f"With one decision a speaker, AUC is {self.auc:.2f} ({low:.2f} to {high:.2f})"
+        interval = interval_text(self.auc_interval, "AUC", 0.5)
+        text = (
+            f"AUC over speakers {self.auc:.2f} (95% interval {interval}; guessing gives 0.50), "
+            f"p = {self.p_value:.3f}."
+        )
         if self.positive is None:
-            return f"{text}."
+            return text
         return (
-            f"{text}; for '{self.positive}', sensitivity is {self.sensitivity:.0%} and "
-            f"specificity {self.specificity:.0%}."
+            f"{text} With one decision a speaker, sensitivity for '{self.positive}' is "
+            f"{self.sensitivity:.0%} and specificity {self.specificity:.0%}."
         )
 
     def to_dict(self) -> dict[str, object]:
@@ -124,7 +132,7 @@ class SpeakerRatings:
     ccc_interval : tuple of float
         Its 95% interval.
     p_value : float
-        How often shuffled ratings score as well.
+        How often shuffled ratings score as well. The verdict rests on this test.
     predictions : DataFrame
         For each speaker: "speaker", "label" and "predicted".
 
@@ -152,8 +160,11 @@ class SpeakerRatings:
     @property
     def summary(self) -> str:
         """The score in a sentence."""
-        low, high = self.ccc_interval
-        return f"With one rating a speaker, CCC is {self.ccc:.2f} ({low:.2f} to {high:.2f})."
+        return (
+            f"CCC over speakers {score_text(self.ccc, 'CCC')} (95% interval "
+            f"{interval_text(self.ccc_interval, 'CCC', 0)}; guessing gives 0.00), "
+            f"p = {self.p_value:.3f}."
+        )
 
     def to_dict(self) -> dict[str, object]:
         """Return all but the predictions, in types that JSON can hold.
@@ -166,32 +177,33 @@ class SpeakerRatings:
         return {name: getattr(self, name) for name in ("ccc", "ccc_interval", "p_value")}
 
 
-def pool_speakers(
-    sample: Sample, target: Target, ids: Array, evidence: Array, null: Null, positive: object
-) -> SpeakerDecisions | SpeakerRatings:
-    """`evidence` is each row's predicted rating, or a row of probabilities for each class."""
+def rate_speakers(
+    sample: Sample, ids: Array, predicted: Array, null: Null
+) -> tuple[Tested, SpeakerRatings]:
+    first = np.unique(sample.speakers, return_index=True)[1]
+    one_each, pooled = sample.select(first), group_means(predicted, sample.speakers)
+    guesses = None if null.predicted is None else group_means(null.predicted, sample.speakers)
+    found = one_each.test(pooled, Null(null.labels[:, first], guesses, null.smallest_p))
+    table = pd.DataFrame({"speaker": ids[first], "label": one_each.truth, "predicted": pooled})
+    return found, SpeakerRatings(found.score, found.interval, found.p_value, table)
+
+
+def decide_speakers(
+    sample: Sample, classes: Array, ids: Array, evidence: Array, ranking: Ranking, positive: object
+) -> SpeakerDecisions:
+    """`evidence` is a row of probabilities for each class."""
     first = np.unique(sample.speakers, return_index=True)[1]
     one_each, pooled = sample.select(first), group_means(evidence, sample.speakers)
-    table = pd.DataFrame({"speaker": ids[first], "label": target.decode(one_each.truth)})
-    guesses = null.predicted
-    if guesses is not None and target.classes is None:
-        guesses = group_means(guesses, sample.speakers)
-    elif guesses is not None:
-        votes = [group_means(guesses == k, sample.speakers) for k in range(len(pooled))]
-        guesses = np.stack(votes, axis=-1)
-    null = Null(null.labels[:, first], guesses, null.smallest_p)
-    if target.classes is None:
-        found = one_each.test(pooled, null)
-        table["predicted"] = pooled
-        return SpeakerRatings(found.score, found.interval, found.p_value, table)
-
-    classes, decided = target.classes, pooled.argmax(axis=0)
-    ranked = Sample(AreaUnderCurve(), one_each.truth, one_each.speakers, sample.cross_validated)
-    found = ranked.test(pooled.T, null)
-    table["predicted"] = classes[decided]
+    decided, found = pooled.argmax(axis=0), ranking.tested
+    table = pd.DataFrame(
+        {"speaker": ids[first], "label": classes[one_each.truth], "predicted": classes[decided]}
+    )
     table[[f"p_{label}" for label in classes]] = pooled.T
     recall = recall_table(one_each, decided, classes).drop(columns="clips")
-    return SpeakerDecisions(found.score, found.interval, found.p_value, positive, recall, table)
+    curves = dict(zip(classes.tolist(), ranking.curves, strict=True))
+    return SpeakerDecisions(
+        found.score, found.interval, found.p_value, positive, recall, table, curves
+    )
 
 
 def recall_table(sample: Sample, predicted: Array, classes: Array) -> pd.DataFrame:

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skae._utils.typing import Array, Matrix
-from skae.evaluation._checks.finding import Finding, in_words
+from skae._utils.wording import interval_text, score_text
+from skae.evaluation._checks.finding import Finding
 from skae.evaluation._per_speaker import SpeakerDecisions, SpeakerRatings
 from skae.evaluation._statistics.inference import Interval
 
@@ -33,8 +34,9 @@ class Evaluation:
     interval : tuple of float
         Its 95% interval, for other speakers like these.
     p_value : float
-        How often shuffled labels score as well. It is under 0.05 exactly when the interval lies
-        above `chance`.
+        How often shuffled labels score as well: the one test behind the verdict. It is under
+        0.05 exactly when the interval lies above `chance`. If there is a `per_speaker`, that is
+        the score and the interval that count.
     chance : float
         The score of guessing.
     findings : list of Finding
@@ -213,13 +215,13 @@ class Evaluation:
         }
 
     def __repr__(self) -> str:
-        score, low, high, chance = (
-            in_words(self.metric, x) for x in (self.score, *self.interval, self.chance)
+        metric, verdict = self.metric, self.verdict.capitalize()
+        score = (
+            f"{metric} {score_text(self.score, metric)} (95% interval "
+            f"{interval_text(self.interval, metric, self.chance)}; guessing gives "
+            f"{score_text(self.chance, metric)})"
         )
-        lines = [
-            f"{self.verdict.capitalize()}: {self.metric} {score} (95% interval {low} to {high}; "
-            f"guessing gives {chance}), p = {self.p_value:.3f}"
-        ]
+        lines = [f"{verdict}: {score}, p = {self.p_value:.3f}"]
         if self.per_speaker:
-            lines.append(self.per_speaker.summary)
+            lines = [f"{verdict}: {self.per_speaker.summary}", f"Clip by clip: {score}"]
         return "\n".join(lines + [f"- {finding.message}" for finding in self.findings])

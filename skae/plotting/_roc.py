@@ -6,7 +6,7 @@ from itertools import cycle
 from typing import Self
 
 from matplotlib.axes import Axes
-from sklearn.metrics import auc, roc_curve
+from sklearn.metrics import auc
 
 from skae._utils.typing import Array
 from skae.evaluation import Evaluation, SpeakerDecisions
@@ -17,10 +17,10 @@ _LINES = [(BLUE, "-"), (ORANGE, "--"), ("black", "-."), (SKY, "-"), (BLUE, ":"),
 
 @dataclass(eq=False)
 class RocDisplay(Display):
-    """Sensitivity against false alarms, at every threshold on the speakers' probabilities.
+    """Sensitivity against false alarms, among speakers who were held out together.
 
-    It shows what a stricter or a more lenient decision would give. With more than two labels,
-    each has a curve against the rest.
+    It shows what a stricter or a more lenient decision would give, and its area is the result's
+    AUC. With more than two labels, each has a curve against the rest.
 
     Parameters
     ----------
@@ -67,9 +67,8 @@ class RocDisplay(Display):
         """
         if not isinstance(decided := result.per_speaker, SpeakerDecisions):
             raise ValueError("A ROC curve over speakers needs each speaker to have one class.")
-        table = decided.predictions
         labels = decided.recall.index if decided.positive is None else [decided.positive]
-        curves = {x: roc_curve(table["label"] == x, table[f"p_{x}"])[:2] for x in labels}
+        curves = {x: decided.curves[x] for x in labels}
         if decided.sensitivity is None or decided.specificity is None:
             return cls(curves).plot(ax)
         return cls(curves, (1 - decided.specificity, decided.sensitivity)).plot(ax)

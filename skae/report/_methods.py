@@ -140,18 +140,24 @@ def _statistics(result: Evaluation) -> Iterator[str]:
     if in_folds:
         yield "It was widened because folds share training data."
     refitted = "the model" if method["refit_permutations"] else "a ridge model in its place"
+    tested = "studentised score"
+    if isinstance(result.per_speaker, SpeakerDecisions):
+        tested = "area"
+        yield (
+            "Each speaker's probabilities were averaged over their clips. The area under the ROC "
+            "curve compares only speakers whom one model held out together"
+            + (", for which small folds were also held out in pairs" if in_folds else "")
+            + "; its error follows DeLong et al., 1988."
+        )
+    elif result.per_speaker:
+        tested = "studentised concordance of the speakers' mean predictions"
     yield (
-        f"The one-sided p-value ranks the studentised score among those of "
+        f"The one-sided p-value ranks the {tested} among those of "
         f"{method['n_permutations']} shuffles"
         + ("" if result.split_by_clip else f" that {shuffle} (Winkler et al., 2015)")
         + (f"; for each, {refitted} was fitted anew." if in_folds else ".")
     )
-    yield "Near chance, the interval is one-sided too, so that the two agree."
-    if isinstance(result.per_speaker, SpeakerDecisions):
-        yield (
-            "For one decision a speaker, their clips' probabilities were averaged; the error of "
-            "the area under the ROC curve follows DeLong et al., 1988."
-        )
+    yield "Near chance, its interval is one-sided too, so that the two agree."
     if len(result.baselines) > 1:
         yield "The baselines were not tuned, and were given the rows that the last step saw."
     yield f"The seed was {method['seed']}."

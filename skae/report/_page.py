@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import skae
 from skae._utils.atomic import write_atomically
 from skae._utils.composition import steps_of
+from skae._utils.wording import interval_text, lead_text, score_text
 from skae.audio import SpeechEmbedding
 from skae.evaluation import Evaluation
 from skae.report._figures import FIGURE_NAME, make_figures
@@ -191,8 +192,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "score": lambda x, metric="UAR": _signed(f"{x:.1%}" if metric == "UAR" else f"{x:z.2f}"),
-        "lead": lambda x, metric: _signed(f"{100 * x:+z.1f}" if metric == "UAR" else f"{x:+z.2f}"),
+        "score": lambda x, metric="UAR": _signed(score_text(x, metric)),
+        "span": lambda x, metric, chance=None: _signed(interval_text(x, metric, chance)),
+        "lead": lambda x, metric: _signed(lead_text(x, metric)),
         "base64": lambda text: base64.b64encode(_encoded(text)).decode(),
     }
     return environment

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulation import World, run_comparison, run_study
+from simulation import World, run_comparison, run_diagnosis, run_study
 
 pytestmark = pytest.mark.slow
 RUNS = 300
@@ -27,7 +27,6 @@ def test_without_signal_one_run_in_twenty_is_significant(world):
         ("incomplete", 6, {}),
         ("ratings", 8, {}),
         ("incomplete", 8, {"held_out": True}),
-        ("rare diagnosis", 16, {"per_speaker": True}),
     ],
     ids=str,
 )
@@ -42,6 +41,18 @@ def test_the_interval_covers_the_truth(labels, n_speakers):
     p, covered = rates(run_study, World(labels, 2), n_speakers)
     assert 0.92 < covered.mean() < 0.99
     assert np.mean(p < 0.05) > 0.3
+
+
+@pytest.mark.parametrize(("labels", "n_speakers"), [("diagnosis", 10), ("rare diagnosis", 16)])
+def test_the_area_discovers_no_more_than_it_should(labels, n_speakers):
+    p, *_ = rates(run_diagnosis, World(labels, quirks=1), n_speakers)
+    assert np.mean(p < 0.05) < 0.08
+
+
+def test_the_area_of_ten_speakers_is_unbiased_and_covered():
+    _, covered, errors = rates(run_diagnosis, World("diagnosis", 1.5, 0.5), 10)
+    assert abs(errors.mean()) < 0.05
+    assert covered.mean() > 0.9
 
 
 def test_a_comparison_covers_the_true_difference():

@@ -90,6 +90,12 @@ def test_verdict_p_and_interval_agree(labels, n_speakers, signal, seed):
     X, y, speakers = World(labels, signal).draw(np.random.default_rng(seed), n_speakers)
     model = Ridge() if y.dtype.kind == "f" else GaussianNB()
     result = evaluate(model, X[:, :5], y, speakers=speakers, cv=3, n_permutations=39 + seed)
-    low, high = result.interval
-    assert result.verdict.startswith("above") == (result.p_value < 0.05) == (low > result.chance)
+    (low, high), chance, pooled = result.interval, result.chance, result.per_speaker
     assert low <= result.score <= high
+    assert low <= chance or result.p_value < 0.05
+    if pooled:
+        assert pooled.p_value == result.p_value
+        low, chance = (
+            (pooled.ccc_interval[0], 0) if y.dtype.kind == "f" else (pooled.auc_interval[0], 0.5)
+        )
+    assert result.verdict.startswith("above") == (result.p_value < 0.05) == (low > chance)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from skae._utils.typing import Array
-from skae.evaluation._checks.finding import Finding, in_words
+from skae._utils.wording import score_text
+from skae.evaluation._checks.finding import Finding
 from skae.evaluation._predict.folds import Folds, speaker_folds
 from skae.evaluation._predict.numbers import standardise
 from skae.evaluation._statistics.inference import SIGNIFICANCE, Null, Sample, Tested
@@ -141,8 +142,8 @@ class Confounds:
         metric = self.sample.metric
         return (
             f"The label can be told from {name} alone, with a {metric.name} of "
-            f"{in_words(metric.name, alone.score)} where guessing gives "
-            f"{in_words(metric.name, metric.chance)}."
+            f"{score_text(alone.score, metric.name)} where guessing gives "
+            f"{score_text(metric.chance, metric.name)}."
         )
 
 

@@ -1,11 +1,9 @@
 """What a check reports."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 #: The kinds that leave a score above chance open to another explanation.
 _DOUBTS = "collapse conditions covariate denoising few-speakers leak split-by-clip".split()
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,3 @@ class Finding:
     def is_doubt(self) -> bool:
         """Whether it offers another explanation for a score above chance."""
         return self.kind in _DOUBTS
-
-
-def some_of(names: Sequence[object], separator: str = ", ") -> str:
-    more = len(names) - _MOST_NAMED
-    return separator.join(map(str, names[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
-
-
-def in_words(metric: str, score: float) -> str:
-    return f"{score:.1%}" if metric == "UAR" else f"{score:z.2f}"

@@ -13,9 +13,10 @@ from sklearn.utils import get_tags
 
 from skae._utils.composition import parts, steps_of
 from skae._utils.typing import Array, Matrix
+from skae._utils.wording import some_of
 from skae.audio import ClipTransformer
 from skae.autoencoders import NetworkEstimator
-from skae.evaluation._checks.finding import Finding, some_of
+from skae.evaluation._checks.finding import Finding
 from skae.speech import DenoisedFeatures, TwoStageClassifier
 
 #: With fewer columns of measurements than this, equal rows can be a coincidence.

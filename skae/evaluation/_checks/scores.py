@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from skae._utils.typing import Array
-from skae.evaluation._checks.finding import Finding, in_words, some_of
+from skae._utils.wording import score_text, some_of
+from skae.evaluation._checks.finding import Finding
 from skae.evaluation._statistics.inference import SIGNIFICANCE, Sample, Tested
 
 #: A label rests on few speakers if so few of them give this share of its clips.
@@ -15,9 +16,10 @@ _SPEAKERS = "one speaker", "two speakers", "three speakers"
 _FAR_HIGHER = 0.1
 
 
-def check_chance(sample: Sample, tested: Tested, smallest_p: float) -> Iterator[Finding]:
-    name, count = sample.metric.name, sample.speakers.max() + 1
-    if smallest_p >= SIGNIFICANCE - 1e-12:
+def check_chance(tested: Tested, count: int, smallest_p: float) -> Iterator[Finding]:
+    name = tested.metric.name
+    is_perfect = tested.score > 1 - 1e-9
+    if (tested.p_value if is_perfect else smallest_p) >= SIGNIFICANCE - 1e-12:
         yield Finding(
             "too-few-speakers",
             f"With {count} tested {'speaker' if count == 1 else 'speakers'} and these labels, "
@@ -28,9 +30,9 @@ def check_chance(sample: Sample, tested: Tested, smallest_p: float) -> Iterator[
     elif tested.p_value >= SIGNIFICANCE:
         yield Finding(
             "chance",
-            f"The score is within chance: {name} is {in_words(name, tested.score)} where guessing "
-            f"gives {in_words(name, sample.metric.chance)}, with p = {tested.p_value:.2f}. The "
-            "interval shows how large an effect could have been missed.",
+            f"The score is within chance: {name} is {score_text(tested.score, name)} where "
+            f"guessing gives {score_text(tested.metric.chance, name)}, with p = "
+            f"{tested.p_value:.2f}. The interval shows how large an effect could have been missed.",
         )
 
 

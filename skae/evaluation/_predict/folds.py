@@ -131,6 +131,14 @@ def _check_folds(folds: Folds, speakers: Array) -> None:
             )
 
 
+def in_order_of_rows(folds: Folds) -> tuple[Array, Array]:
+    """The tested rows, sorted, and the number of the fold that tests each."""
+    rows = np.concatenate([test for _, test in folds])
+    numbers = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+    order = np.argsort(rows, kind="stable")
+    return rows[order], numbers[order]
+
+
 def keep_apart(folds: Folds, pairs: Array) -> tuple[Folds, Array]:
     """Drop from training the partner of every test row. Also return the pairs that needed it."""
     cleaned, parted = [], np.zeros(len(pairs), bool)

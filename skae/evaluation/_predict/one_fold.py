@@ -19,6 +19,7 @@ from skae.evaluation._predict.importance import find_families, without_each
 from skae.evaluation._predict.numbers import Features
 from skae.evaluation._predict.target import Target
 from skae.evaluation._predict.task import NOT_DENOISED, Outcome, Predictions, Task
+from skae.evaluation._statistics.ranking import stand_in_evidence
 from skae.evaluation._statistics.stand_in import ridge_predictions
 from skae.speech import DenoisedFeatures, SpeakerScaler, TwoStageClassifier
 
@@ -46,7 +47,7 @@ def predict_fold(task: Task, train: Array, test: Array, keep_model: bool) -> Out
         if task.importance and task.features is None and _is_dense_table(unseen):
             others = unseen if seen is None else seen
             found["label"].without = _without_families(task, before, last, others, unseen)
-        if task.baselines and seen is not None:
+        if (task.baselines or task.shuffles) and seen is not None:
             with one_blas_thread():
                 _add_baselines(task, found, [*before, last], (train, test), (seen, unseen))
     searches = [model, *(step for _, step in getattr(model, "steps", []))]
@@ -124,18 +125,27 @@ def _add_baselines(
     if task.features is not None:
         rows = take_rows(task.features, fold[0]), take_rows(task.features, fold[1])
     plain = None
-    if isinstance(steps[0], DenoisedFeatures):
+    if task.baselines and isinstance(steps[0], DenoisedFeatures):
         measure = steps[0].transformer_.measure
         plain = Features.of(*(measure(take_rows(task.X, part)).rows for part in fold))
     for name, predictions in found.items():
         y = task.targets[name].codes[fold[0]]
         seen = Features.of(*_without_speakers(rows, steps[-1], y if name == "label" else None))
-        predictions.baselines = fit_baselines(seen, y)
+        if task.baselines:
+            predictions.baselines = fit_baselines(seen, y)
         if name in task.shuffles:
-            shuffles = task.shuffles[name][:, fold[0]]
-            predictions.stand_in = ridge_predictions(seen.train, shuffles, seen.test)
+            predictions.stand_in = _stand_in(task, name, seen, fold[0])
         if plain and y.dtype.kind != "f":
             predictions.baselines[NOT_DENOISED] = shrunk_lda(plain, y)
+
+
+def _stand_in(task: Task, name: str, rows: Features, train: Array) -> Array:
+    shuffles = task.shuffles[name][:, train]
+    if name in task.ranked:
+        return stand_in_evidence(
+            rows.train, shuffles, rows.test, task.targets[name].codes.max() + 1
+        )
+    return ridge_predictions(rows.train, shuffles, rows.test)
 
 
 def _without_speakers(

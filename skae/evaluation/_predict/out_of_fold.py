@@ -22,7 +22,7 @@ def cross_validate(task: Task, folds: Folds, n_jobs: int | None, progress: str =
         for number, (train, test) in enumerate(folds)
     )
     outcomes = list(track(done, len(folds), progress, bool(progress)))
-    order = np.argsort(np.concatenate([test for _, test in folds]))
+    order = np.argsort(np.concatenate([test for _, test in folds]), kind="stable")
     pooled = {
         name: _pool([x.predictions[name] for x in outcomes], target, order)
         for name, target in task.targets.items()

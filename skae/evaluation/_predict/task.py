@@ -1,6 +1,6 @@
 """What a fold is given, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from sklearn.base import BaseEstimator
@@ -29,6 +29,8 @@ class Task:
     baselines: bool = False
     #: By target: shuffled codes of all rows, for the stand-in.
     shuffles: Mapping[str, Array] = field(default_factory=dict)
+    #: The targets whose stand-in gives evidence by class, rather than labels.
+    ranked: Collection[str] = ()
     importance: Families = False
 
 

@@ -1,7 +1,7 @@
 """Intervals and p-values, with the speaker as the unit."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import orth
@@ -33,6 +33,7 @@ class Null:
 
 @dataclass(frozen=True)
 class Tested:
+    metric: Metric
     score: float
     interval: Interval
     p_value: float
@@ -69,13 +70,14 @@ class Sample:
         return self.metric.limit(estimate, reach), self.metric.limit(estimate, -reach)
 
     def test(self, predicted: Array, null: Null) -> Tested:
-        """Rank the score among those of the shuffles, each in its own standard errors.
+        """Rank the score among those of the shuffles.
 
         The test is one-sided, so near chance the interval puts all of its 5% below. It then
         leaves chance out exactly when p is under 0.05, and still covers 95%.
         """
         metric, estimate = self.metric, self.estimate(predicted)
-        distance, others = float(metric.distance(estimate)), self._distances(predicted, null)
+        distance = float(metric.distance(estimate))
+        others = self._distances(predicted, null, None if metric.studentised else estimate.spread)
         p = max((1 + np.sum(others >= distance - 1e-9)) / (1 + len(others)), null.smallest_p)
         if distance <= 1e-9:
             # One answer for all rows scores the same whatever the labels.
@@ -87,7 +89,15 @@ class Sample:
         else:
             critical = np.sort(others)[1 - math.ceil(SIGNIFICANCE * (1 + len(others)) - 1e-9)]
             low = max(low, metric.limit(estimate, max(critical, distance - _NEAR_CHANCE, 0)))
-        return Tested(float(estimate.value), (low, max(high, metric.chance)), p)
+        return Tested(metric, float(estimate.value), (low, max(high, metric.chance)), p)
+
+    def beside(self, predicted: Array, deciding: Tested) -> Tested:
+        """The score and its interval, where another test decides. It claims no more than that."""
+        low, high = self.interval(estimate := self.estimate(predicted))
+        if deciding.p_value >= SIGNIFICANCE:
+            low = min(low, self.metric.chance)
+        interval = low, max(high, self.metric.chance)
+        return Tested(self.metric, float(estimate.value), interval, deciding.p_value)
 
     def difference(self, first: Array, second: Array) -> Difference:
         """The score of some predictions less that of others, speaker by speaker.
@@ -120,7 +130,8 @@ class Sample:
         weakness = min(1.0, float(1 - score) / (1 - self.metric.chance))
         return math.sqrt(1 + self.cross_validated * _SHARED_TRAINING * max(weakness, 0))
 
-    def _distances(self, predicted: Array, null: Null) -> Array:
+    def _distances(self, predicted: Array, null: Null, spread: Array | None) -> Array:
+        """Each shuffle's, in its own standard errors unless a `spread` is given."""
         fixed = np.broadcast_to(predicted, (len(null.labels), *predicted.shape))
         guesses = fixed if null.predicted is None else null.predicted
         step = max(1, _CHUNK_VALUES // len(self.truth))
@@ -128,6 +139,8 @@ class Sample:
             self.metric.estimate(null.labels[at:][:step], guesses[at:][:step], self.speakers)
             for at in range(0, len(null.labels), step)
         )
+        if spread is not None:
+            estimates = (replace(estimate, spread=spread) for estimate in estimates)
         return np.concatenate([self.metric.distance(estimate) for estimate in estimates])
 
 

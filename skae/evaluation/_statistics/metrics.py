@@ -34,6 +34,8 @@ class Metric(ABC):
 
     name: str
     chance: float
+    #: Whether a test puts each shuffle's score in its own standard errors, or ranks it as it is.
+    studentised = True
 
     @abstractmethod
     def estimate(self, truth: Array, predicted: Array, speakers: Array) -> Estimate: ...
@@ -107,10 +109,17 @@ class AverageRecall(_Share):
 class AreaUnderCurve(_Share):
     """How often a member of a class outranks a non-member, in the mean over the classes.
 
-    `predicted` has a last axis of classes, and each speaker has one row. The error is DeLong's.
+    `predicted` has a last axis of classes. A speaker has one row in each of the `folds` that held
+    them out, and only rows of one fold are compared. The error is DeLong's.
     """
 
     name, chance = "AUC", 0.5
+    # The folds were paired for the real labels, so a shuffle has fewer pairs to compare. In its
+    # own standard errors it would then seem closer to chance than it is, and p too small.
+    studentised = False
+
+    def __init__(self, folds: Array | int = 0) -> None:
+        self.folds = folds
 
     def estimate(self, truth: Array, predicted: Array, speakers: Array) -> Estimate:
         each = [
@@ -126,18 +135,30 @@ class AreaUnderCurve(_Share):
         together = (np.linalg.norm(errors, axis=-1) + 1e-9) / (separately + 1e-9)
         return Estimate(value, errors, spread * together, freedom)
 
-    def _one_against_rest(self, member: Array, scores: Array, speakers: Array) -> Estimate:
+    def wins(self, member: Array, scores: Array, speakers: Array) -> tuple[Array, Array]:
+        """The pairs that a speaker is ranked rightly in, and all their pairs; by membership."""
         from scipy.stats import rankdata
 
-        member, scores = np.broadcast_arrays(member, scores)
-        apart = np.where(member, scores + 2 * np.ptp(scores) + 1, scores)
-        n_members = member.sum(axis=-1, keepdims=True)
-        n_others = member.shape[-1] - n_members
+        member, scores, folds = np.broadcast_arrays(member, scores, self.folds)
+        cells, size = 2 * folds + member, member.shape[-1]
+        counts = group_sums(np.ones(cells.shape), cells, 2 * folds.max() + 2)
+        rivals = np.take_along_axis(counts, cells ^ 1, axis=-1)
+        ranks = rankdata(scores, axis=-1)
+        in_fold, in_cell = (rankdata(x * size + ranks, axis=-1) for x in (folds, cells))
         # A rank among all, less the rank within one's own group, counts the others below.
-        below = rankdata(scores, axis=-1) - rankdata(apart, axis=-1) + member * n_others
-        wins = np.where(member, below / n_others, 1 - below / n_members)
-        sums, counts = _by_cell(wins, member.astype(int), speakers, 2)
-        return self._mean_of_means(sums, counts, 1, tosses=3)
+        below = in_fold - in_cell + member * rivals
+        wins = np.where(member, below, rivals - below)
+        tables = (_by_cell(x, member.astype(int), speakers, 2)[0] for x in (wins, rivals))
+        return next(tables), next(tables)
+
+    def _one_against_rest(self, member: Array, scores: Array, speakers: Array) -> Estimate:
+        wins, pairs = self.wins(member, scores, speakers)
+        # A shuffle may leave no pair to compare, which counts as all ties.
+        none = ~pairs.any(axis=-2, keepdims=True)
+        wins, pairs = wins + none / 2, pairs + none
+        # A speaker is one trial on average, however many pairs they are in.
+        scale = (pairs > 0).sum(axis=-2, keepdims=True) / pairs.sum(axis=-2, keepdims=True)
+        return self._mean_of_means(wins * scale, pairs * scale, 1, tosses=3)
 
 
 class Concordance(Metric):
