@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-_MOST_NAMED = 5
 _MOST_EXTRA_DIGITS = 3
 
 
-def some_of(names: Sequence[object], separator: str = ", ") -> str:
-    more = len(names) - _MOST_NAMED
-    return separator.join(map(str, names[:_MOST_NAMED])) + (f" and {more} more" if more > 0 else "")
+def some_of(names: Sequence[object], separator: str = ", ", most: int = 5) -> str:
+    more = len(names) - most
+    return separator.join(map(str, names[:most])) + (f" and {more} more" if more > 0 else "")
 
 
 def score_text(score: float, metric: str, *, beside: float | None = None) -> str:

@@ -64,7 +64,7 @@ class Design:
             raise ValueError(f"{self.test}: both corpora must be recordings, or both tables.")
         if unknown := set(self.map_labels).difference(*(corpus.labels for corpus in corpora)):
             raise ValueError(f"--map-labels: no row has the label {min(unknown)!r}.")
-        self.fold_plan(corpora), self.covariates_of(corpora[-1])
+        self.fold_plan(corpora), self.covariates_of(corpora[-1], corpora[-1])
         return [
             replace(x, table=x.table.replace({"label": dict(self.map_labels)})) for x in corpora
         ]
@@ -82,7 +82,9 @@ class Design:
             )
         return column.to_numpy()
 
-    def covariates_of(self, corpus: Corpus) -> pd.DataFrame:
+    def covariates_of(self, corpus: Corpus, tested: Corpus) -> pd.DataFrame:
+        """Those that were named, and the usual ones that the tested corpus has."""
         named = list(self.covariates or ())
-        usual = set(skae.evaluation.usual_covariates(corpus.table)) - {x.lower() for x in named}
+        others = tested.table.drop(columns=["label", "speaker", "category"], errors="ignore")
+        usual = set(skae.evaluation.usual_covariates(others)) - {x.lower() for x in named}
         return corpus.columns([*sorted(usual), *named])

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 import skae
+from skae._utils.cells import identity
 from skae._utils.typing import Array
 from skae.cli import _corpora
 from skae.cli._design import Design
@@ -62,7 +63,7 @@ def run_study(
             model,
             X,
             y,
-            covariates=design.covariates_of(corpus),
+            covariates=design.covariates_of(corpus, corpora[-1]),
             split_by_clip=design.split_by_clip,
             positive=_positive(design, y, corpus),
             importance=True,
@@ -97,8 +98,8 @@ def run_study(
 
 def _positive(design: Design, y: Array, corpus: Corpus) -> object:
     categories = [] if corpus.categories is None else corpus.categories.tolist()
-    spelt = {str(label).lower(): label for label in (*categories, *y.tolist())}
-    return design.positive and spelt.get(design.positive.lower(), design.positive)
+    spelt = {identity(label): label for label in (*categories, *y.tolist())}
+    return design.positive and spelt.get(identity(design.positive), design.positive)
 
 
 def _title(job: Job, design: Design) -> str:

@@ -4,7 +4,7 @@ The work has two halves. `_predict` makes predictions from any estimator, fold b
 `_statistics` and `_checks` turn predictions into scores, intervals and findings.
 """
 
-from skae.evaluation._checks.confounds import usual_covariates
+from skae.evaluation._checks.covariates import usual_covariates
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._compare import Comparison, compare
 from skae.evaluation._evaluate import evaluate

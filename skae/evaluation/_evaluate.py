@@ -1,18 +1,17 @@
 """The evaluation from start to end: predict, then judge."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from skae._utils.composition import contains, indexable, n_rows
+from skae._utils.cells import identity
+from skae._utils.composition import contains, indexable
 from skae._utils.parameters import check_number
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Matrix
-from skae.evaluation._checks.confounds import usual_covariates
+from skae.evaluation._checks.covariates import Covariates, read_covariates
 from skae.evaluation._checks.scores import check_fits
 from skae.evaluation._judge import Judge
 from skae.evaluation._predict.fitting import has_two_stages
@@ -33,7 +32,7 @@ def evaluate(
     *,
     speakers: ArrayLike | None = None,
     categories: ArrayLike | None = None,
-    covariates: pd.DataFrame | Mapping[str, ArrayLike] | None = None,
+    covariates: Covariates = None,
     cv: FoldPlan = None,
     split_by_clip: bool = False,
     positive: object = None,
@@ -63,7 +62,8 @@ def evaluate(
     y : array-like of shape (n_samples,)
         Labels for a classifier, or ratings for a regressor.
     speakers : array-like of shape (n_samples,)
-        Who speaks in each row. Needed, unless `split_by_clip` is chosen.
+        Who speaks in each row. Needed, unless `split_by_clip` is chosen. Ids, labels and
+        categories that differ only in case, spacing or leading zeros are the same.
     categories : array-like of shape (n_samples,), optional
         Balanced across folds, and passed to a :class:`skae.TwoStageClassifier`, whose first
         stage is then evaluated too.
@@ -130,9 +130,9 @@ def evaluate(
     ('above chance', 0.001)
     """
     check_number("n_permutations", n_permutations, 20, integer=True)
-    known = _covariates(covariates, X := indexable(X))
+    known = read_covariates(covariates, X := indexable(X))
     labels = [x for column in (y, categories) if column is not None for x in np.ravel(column)]
-    if positive is not None and positive not in labels:
+    if positive is not None and identity(positive) not in map(identity, set(labels)):
         raise ValueError(f"positive must be one of the labels; got {positive!r}.")
     study = prepare_study(
         model, X, y, speakers, categories, cv, split_by_clip, random_state, n_jobs, verbose
@@ -149,8 +149,9 @@ def evaluate(
 
     with task.measurements:
         conditions = study.inputs.conditions(study.tested)
+        numbers = study.inputs.numbers(model)
     method = _method(study, outcome, n_permutations, refit_permutations)
-    judge = Judge(study, known.iloc[study.tested], conditions, positive, method)
+    judge = Judge(study, known.iloc[study.tested], conditions, numbers, positive, method)
     results = {}
     for name, found in outcome.predictions.items():
         if name == "category" and len(np.unique(study.sample(name).truth)) < 2:
@@ -170,27 +171,12 @@ def evaluate(
     )
 
 
-def _covariates(given: pd.DataFrame | Mapping[str, ArrayLike] | None, X: Matrix) -> pd.DataFrame:
-    """Those of the columns that vary, by position."""
-    if given is None:
-        given = usual_covariates(X) if isinstance(X, pd.DataFrame) else {}
-    if not isinstance(given, pd.DataFrame | Mapping):
-        raise TypeError("covariates must be a DataFrame, or a dict of columns by their names.")
-    table, size = {}, n_rows(X)
-    for name, values in given.items():
-        if np.shape(values) != (size,):
-            raise ValueError(f"The covariate {name!r} needs a value for each of the {size} rows.")
-        column = pd.Series(np.asarray(values, dtype=object)).infer_objects()
-        if column.nunique(dropna=False) > 1:
-            table[str(name)] = column
-    return pd.DataFrame(table, range(size))
-
-
 def _method(study: Study, outcome: Outcome, n_permutations: int, refit: bool) -> dict[str, object]:
     held_out = "held-out set" if len(study.trained) else "trained model"
     return {
         "model": " ".join(repr(study.task.model).split()),
         "design": "cross-validation" if study.cross_validated else held_out,
+        "columns": study.inputs.columns,
         "seed": study.task.seed,
         "n_folds": len(study.folds),
         "n_training_rows": len(study.trained),

@@ -25,6 +25,8 @@ from skae.audio import (
 from skae.evaluation._checks.leaks import equal_rows
 from skae.speech import DenoisedFeatures, SpeakerScaler
 
+_MOST_WORDS = 12
+
 
 @dataclass(frozen=True)
 class Table:
@@ -35,6 +37,26 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [f"row {row}" for row in range(n_rows(self.X))]
+
+    @property
+    def columns(self) -> list[str] | None:
+        """Their names, if they have any."""
+        names = list(getattr(self.X, "columns", ()))
+        return names if names and all(isinstance(name, str) for name in names) else None
+
+    def numbers(self, model: BaseEstimator) -> pd.DataFrame:
+        """The columns of a dense table, with an indicator for each value of a few words."""
+        if not (isinstance(self.X, pd.DataFrame | np.ndarray) and self.X.ndim == 2):
+            return pd.DataFrame(index=range(n_rows(self.X)))
+        table = pd.DataFrame(self.X).reset_index(drop=True).infer_objects()
+        parts = [
+            table.select_dtypes(["number", "bool"]),
+            table.select_dtypes("datetime").apply(pd.Series.rank),
+        ]
+        for name, words in table.select_dtypes(exclude=["number", "bool", "datetime"]).items():
+            if words.astype(str).nunique() <= _MOST_WORDS:
+                parts.append(pd.get_dummies(words.astype(str), prefix=str(name), prefix_sep="="))
+        return pd.concat(parts, axis=1).astype(float).replace([np.inf, -np.inf], np.nan)
 
     def for_model(self, model: BaseEstimator, speakers: Array) -> Matrix:
         """`X`, with a last column of speakers if the model scales them and it has none."""
@@ -69,6 +91,7 @@ class Recordings:
     cache: bool
     n_jobs: int | None
     verbose: bool
+    columns = None
 
     @property
     def names(self) -> list[str]:
@@ -97,8 +120,17 @@ class Recordings:
                 raise AudioError.listing(problems, len(self.recordings))
         if len(steps_of(model)) > 1:
             return None
+        return self._features(_first_transformer(model) or AcousticFeatures())
+
+    def numbers(self, model: BaseEstimator) -> pd.DataFrame:
+        """What the model measures, if skae does that for it."""
         own = _first_transformer(model)
-        found = clone(own or AcousticFeatures()).fit(self.recordings).measure(self.recordings)
+        return pd.DataFrame(
+            None if own is None else self._features(own), range(len(self.recordings))
+        )
+
+    def _features(self, transformer: ClipTransformer) -> Array:
+        found = clone(transformer).fit(self.recordings).measure(self.recordings)
         features = np.full((len(self.recordings), found.rows.shape[1]), np.nan)
         features[found.kept] = found.rows
         return features

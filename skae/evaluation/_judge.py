@@ -8,8 +8,12 @@ import pandas as pd
 
 from skae._utils.typing import Array
 from skae.evaluation._checks import scores as checks
+from skae.evaluation._checks.columns import check_columns
 from skae.evaluation._checks.confounds import Confounds, subgroups
+from skae.evaluation._checks.covariates import find_unreadable
 from skae.evaluation._checks.finding import Finding
+from skae.evaluation._checks.people import check_mixed_labels, check_twins
+from skae.evaluation._inputs import Table
 from skae.evaluation._per_speaker import (
     SpeakerDecisions,
     SpeakerRatings,
@@ -37,6 +41,8 @@ class Judge:
     #: Of the tested rows, as are the conditions.
     covariates: pd.DataFrame
     conditions: Mapping[str, pd.DataFrame]
+    #: Of all rows: the table that was given, or the features of the recordings.
+    numbers: pd.DataFrame
     positive: object
     method: dict[str, object]
 
@@ -48,13 +54,17 @@ class Judge:
         deciding, per_speaker = self._test(trial, found, test)
         tested = sample.beside(predicted, deciding) if per_speaker else deciding
         confounds = Confounds(replace(sample, cross_validated=True), trial.shuffles)
-        covariates, confounded = confounds.covariates(self.covariates, predicted)
+        unread = find_unreadable(self.covariates, sample.speakers)
+        known = self.covariates.drop(columns=list(unread))
+        covariates, confounded = confounds.covariates(known, predicted)
         findings = [
             *checks.check_chance(deciding, sample.speakers.max() + 1, trial.smallest_p),
             *self._check_classes(sample, target, predicted, found),
             *checks.check_method(study.split_by_clip, scaled),
             *confounds.check_conditions(self.conditions),
             *confounded,
+            *unread.values(),
+            *self._check_rows(sample, target),
         ]
         classes, probabilities = target.classes, found.probabilities
         return Evaluation(
@@ -73,7 +83,7 @@ class Judge:
                 None if probabilities is None else calibration_error(sample.truth, probabilities.T)
             ),
             covariates=covariates,
-            subgroups=subgroups(sample, self.covariates, predicted),
+            subgroups=subgroups(sample, known, predicted),
             importance=_importance(sample, predicted, found.without) if found.without else None,
             split_by_clip=study.split_by_clip,
             speaker_scaled=scaled,
@@ -92,6 +102,19 @@ class Judge:
         if NOT_DENOISED in found.baselines:
             yield from checks.check_denoising(
                 sample, found.baselines[NOT_DENOISED], found.baselines["LDA"]
+            )
+
+    def _check_rows(self, sample: Sample, target: Target) -> Iterator[Finding]:
+        study, ids = self.study, self.study.speakers
+        if isinstance(study.inputs, Table):
+            yield from check_columns(sample, self.numbers.iloc[study.tested])
+        if ids is None or study.split_by_clip:
+            return
+        if target.classes is not None:
+            yield from check_mixed_labels(sample.truth, ids[study.tested])
+        if len(study.trained):
+            yield from check_twins(
+                self.numbers, study.task.targets["label"].values, ids, study.folds
             )
 
     def _test(

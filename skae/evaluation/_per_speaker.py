@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from skae._utils.cells import identity
 from skae._utils.typing import Array
 from skae._utils.wording import interval_text, score_text
 from skae.evaluation._statistics.inference import Interval, Null, Sample, Tested
@@ -220,7 +221,6 @@ def recall_table(sample: Sample, predicted: Array, classes: Array) -> pd.DataFra
 def choose_positive(classes: Array, chosen: object) -> object:
     """The user's choice; or the label that is not named like a control; or else the last."""
     labels = classes.tolist()
-    if chosen is not None and chosen in labels:
-        return chosen if len(labels) == 2 else None
-    others = [label for label in labels if not _NEGATIVE.fullmatch(str(label))]
+    others = [x for x in labels if chosen is not None and identity(x) == identity(chosen)]
+    others = others or [label for label in labels if not _NEGATIVE.fullmatch(str(label))]
     return (others or labels)[-1] if len(labels) == 2 else None

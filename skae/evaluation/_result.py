@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skae._utils.typing import Array, Matrix
-from skae._utils.wording import interval_text, score_text
+from skae._utils.wording import interval_text, score_text, some_of
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._per_speaker import SpeakerDecisions, SpeakerRatings
 from skae.evaluation._statistics.inference import Interval
@@ -68,7 +68,8 @@ class Evaluation:
     speaker_scaled : bool
         Whether a prediction drew on the other clips of its speaker.
     method : dict
-        The model, the design, the seed, what a search chose, and how the p-value was made.
+        The model, the design, a table's columns, the seed, what a search chose, and how the
+        p-value was made.
     category : Evaluation or None
         The same for the first stage of a :class:`skae.TwoStageClassifier`.
     model : estimator
@@ -224,4 +225,6 @@ class Evaluation:
         lines = [f"{verdict}: {score}, p = {self.p_value:.3f}"]
         if self.per_speaker:
             lines = [f"{verdict}: {self.per_speaker.summary}", f"Clip by clip: {score}"]
+        if columns := self.method["columns"]:
+            lines.append(f"No recording was used, only the columns {some_of(columns, most=20)}.")
         return "\n".join(lines + [f"- {finding.message}" for finding in self.findings])

@@ -1,17 +1,17 @@
 """A study: a model, its rows, their labels and speakers, and folds that leak nothing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.multiclass import type_of_target
 
+from skae._utils.cells import identity, one_spelling
 from skae._utils.composition import contains, indexable, n_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_flag
@@ -20,10 +20,11 @@ from skae._utils.typing import Array, Matrix
 from skae.audio import Measurements
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._checks.leaks import check_copies, check_fitted_parts
+from skae.evaluation._checks.people import check_gaps
 from skae.evaluation._checks.scores import check_shared_labels
 from skae.evaluation._inputs import Recordings, Table, read_inputs
 from skae.evaluation._predict.fitting import check_model, has_two_stages
-from skae.evaluation._predict.folds import FoldPlan, Folds, keep_apart, make_folds
+from skae.evaluation._predict.folds import FoldPlan, Folds, keep_apart, linked, make_folds
 from skae.evaluation._predict.target import Target
 from skae.evaluation._predict.task import Task
 from skae.evaluation._statistics.inference import Sample
@@ -78,14 +79,14 @@ def prepare_study(
     check_model(model)
     size, is_saved = n_rows(X := indexable(X)), isinstance(model, FrozenEstimator)
     rated = is_regressor(model)
-    y = _ratings(y, size) if rated else _labels(y, size)
+    y = _ratings(y, size) if rated else _labels(y, size, model.classes_ if is_saved else ())
     if speakers is None and not split_by_clip:
         raise ValueError(
             "A score for new speakers needs to know who speaks in each clip: pass speakers. "
             "Or choose split_by_clip=True, for a score that a familiar voice can inflate."
         )
-    speakers = None if speakers is None else _column(speakers, "speaker", size)
-    categories = None if categories is None else _column(categories, "category", size)
+    speakers = None if speakers is None else _unified(_column(speakers, "speaker", size))
+    categories = None if categories is None else _unified(_column(categories, "category", size))
     if categories is None and has_two_stages(model) and not is_saved:
         raise ValueError("The model has two stages, so it needs categories.")
     voices = np.arange(size) if speakers is None else speakers
@@ -95,11 +96,14 @@ def prepare_study(
     seed = _seed(random_state)
     inputs = read_inputs(model, X, n_jobs, verbose)
     overlaps = inputs.overlaps()
-    units = _linked(overlaps, size) if split_by_clip else np.unique(voices, return_inverse=True)[1]
+    units = linked(overlaps, size) if split_by_clip else np.unique(voices, return_inverse=True)[1]
     cv = [([], range(size))] if is_saved and cv is None else cv
     folds = make_folds(cv, y if rated else _strata(y, categories), units, seed)
     folds = [(train[:0] if is_saved else train, test) for train, test in folds]
-    findings: list[Finding] = []
+    named = {"label": y, "speaker": speakers, "category": categories}
+    findings = [
+        x for role, cells in named.items() if cells is not None for x in check_gaps(cells, role)
+    ]
     if not rated:
         known, asked = model.classes_ if is_saved else y[_rows(folds, 0)], y[_rows(folds, 1)]
         findings += check_shared_labels(np.unique(known), asked)
@@ -152,8 +156,18 @@ def _column(values: ArrayLike, name: str, length: int) -> Array:
     return np.array(texts) if column.dtype == object else column
 
 
-def _labels(y: ArrayLike, length: int) -> Array:
-    y = _column(y, "label", length)
+def _unified(cells: Array, known: Iterable[object] = ()) -> Array:
+    """One spelling for each name: that of a trained model if it is `known`, or the commonest."""
+    if cells.dtype.kind != "U":
+        return cells
+    exact = {name for name in known if isinstance(name, str)}
+    alike = {identity(name): name for name in sorted(exact)}
+    spelt = zip(cells.tolist(), one_spelling(cells.tolist()), strict=True)
+    return np.array([x if x in exact else alike.get(identity(x), usual) for x, usual in spelt])
+
+
+def _labels(y: ArrayLike, length: int, known: Iterable[object]) -> Array:
+    y = _unified(_column(y, "label", length), known)
     if y.dtype.kind == "f" and type_of_target(y) == "continuous":
         raise ValueError("y holds continuous ratings, which need a regressor, not a classifier.")
     if len(np.unique(y)) < 2:
@@ -170,9 +184,3 @@ def _ratings(y: ArrayLike, length: int) -> Array:
     if not np.ptp(y):
         raise ValueError("Every rating in y is the same, so there is nothing to predict.")
     return y
-
-
-def _linked(pairs: Array, size: int) -> Array:
-    """A group for each row, which it shares with those that it is paired with."""
-    links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(size, size))
-    return connected_components(links, directed=False)[1]

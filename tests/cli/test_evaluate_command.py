@@ -144,6 +144,16 @@ def test_a_table_of_a_diagnosis_with_covariates(tmp_path):
     assert sorted(results["importance"]) == [f"x{at}" for at in range(6)]
 
 
+def test_a_table_says_which_columns_were_used(tmp_path):
+    columns = {"Lfd": lambda _, y: np.arange(len(y)), "Sum": lambda x, y: 10 * y + x % 5}
+    table = write_table(tmp_path / "t.csv", "diagnosis", 12, **columns)
+    options = "--folds", 3, "--jobs", 1, "--set", "hidden_layer_sizes=4"
+    said = run("evaluate", table, "--out", tmp_path / "out", *options).stdout
+    assert "No recording was used, only the columns x0, x1, x2, x3, x4, x5, sum." in said
+    assert re.search("with doubts.*from the column 'sum' alone", said, re.DOTALL)
+    assert "No recording was used" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
 @pytest.mark.slow
 def test_ratings_with_a_column_of_train_and_test_tuned_and_with_a_curve(tmp_path):
     side = {"side": lambda speakers, y: np.where(speakers < 8, "train", "test")}

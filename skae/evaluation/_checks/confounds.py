@@ -1,6 +1,5 @@
 """Whether something other than the speech gives the label away."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import pandas as pd
 
 from skae._utils.typing import Array
 from skae._utils.wording import score_text
+from skae.evaluation._checks.covariates import MOST_CODES
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._predict.folds import Folds, speaker_folds
 from skae.evaluation._predict.numbers import standardise
@@ -17,51 +17,12 @@ from skae.evaluation._statistics.inference import SIGNIFICANCE, Null, Sample, Te
 from skae.evaluation._statistics.shuffles import Shuffles
 from skae.evaluation._statistics.stand_in import ridge_predictions
 
-_USUAL = re.compile(
-    r"(speaker |participant |subject |child |recording )?"
-    r"(sex|gender|age|site|centre|center|clinic|hospital|school|room|location|device|recorder"
-    r"|microphone|mic|phone|language|accent|dialect)"
-    r"( (id|name|type|model|group|(in )?(years|months)))?"
-)
 #: A score this far above chance could explain a result.
 _WORTH_TELLING = 0.1
-#: A column of numbers with more values than this is a measure, and is cut in thirds.
-_MOST_CODES = 6
 _MOST_SUBGROUPS = 12
 _FOLDS = 10
 _RIDGE = 0.01
 _TOGETHER = "all together"
-
-
-def usual_covariates(table: pd.DataFrame) -> pd.DataFrame:
-    """Pick the columns that are named like sex, age, site, device or language.
-
-    These are what the command line checks by default. Pass them on as the `covariates` of
-    :func:`evaluate`.
-
-    Parameters
-    ----------
-    table : DataFrame
-        Such as a corpus's other columns.
-
-    Returns
-    -------
-    DataFrame
-        Those columns, perhaps none.
-
-    See Also
-    --------
-    evaluate : Reports what each of them predicts alone, and what the model adds.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from skae.evaluation import usual_covariates
-    >>> list(usual_covariates(pd.DataFrame(columns=["Sex", "age_months", "notes"])))
-    ['Sex', 'age_months']
-    """
-    words = (" ".join(re.findall(r"[a-z0-9]+", str(name).lower())) for name in table.columns)
-    return table.loc[:, [bool(_USUAL.fullmatch(name)) for name in words]]
 
 
 @dataclass(frozen=True)
@@ -165,7 +126,7 @@ def subgroups(sample: Sample, table: pd.DataFrame, predicted: Array) -> pd.DataF
 
 
 def _is_measure(column: pd.Series) -> bool:
-    return pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_CODES
+    return pd.api.types.is_numeric_dtype(column) and column.nunique() > MOST_CODES
 
 
 def _levels(column: pd.Series) -> pd.Series:

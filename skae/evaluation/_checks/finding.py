@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 #: The kinds that leave a score above chance open to another explanation.
-_DOUBTS = "collapse conditions covariate denoising few-speakers leak split-by-clip".split()
+_DOUBTS = (
+    "collapse column conditions covariate denoising few-speakers leak missing "
+    "row-order split-by-clip twins unread-covariate"
+).split()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from skae._utils.parameters import check_number
 from skae._utils.typing import Array
@@ -137,6 +139,12 @@ def in_order_of_rows(folds: Folds) -> tuple[Array, Array]:
     numbers = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
     order = np.argsort(rows, kind="stable")
     return rows[order], numbers[order]
+
+
+def linked(pairs: Array, size: int) -> Array:
+    """A group for each row, which it shares with those that it is paired with."""
+    links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(size, size))
+    return connected_components(links, directed=False)[1]
 
 
 def keep_apart(folds: Folds, pairs: Array) -> tuple[Folds, Array]:

@@ -1,7 +1,7 @@
 """Intervals and p-values, with the speaker as the unit."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import orth
@@ -77,8 +77,8 @@ class Sample:
         """
         metric, estimate = self.metric, self.estimate(predicted)
         distance = float(metric.distance(estimate))
-        others = self._distances(predicted, null, None if metric.studentised else estimate.spread)
-        p = max((1 + np.sum(others >= distance - 1e-9)) / (1 + len(others)), null.smallest_p)
+        standing, others = float(metric.standing(estimate)), self._standings(predicted, null)
+        p = max((1 + np.sum(others >= standing - 1e-9)) / (1 + len(others)), null.smallest_p)
         if distance <= 1e-9:
             # One answer for all rows scores the same whatever the labels.
             p = 1 if np.all(predicted == predicted[0]) else max(p, SIGNIFICANCE)
@@ -88,6 +88,7 @@ class Sample:
             low = min(low, metric.chance)
         else:
             critical = np.sort(others)[1 - math.ceil(SIGNIFICANCE * (1 + len(others)) - 1e-9)]
+            critical *= distance / standing
             low = max(low, metric.limit(estimate, max(critical, distance - _NEAR_CHANCE, 0)))
         return Tested(metric, float(estimate.value), (low, max(high, metric.chance)), p)
 
@@ -130,8 +131,7 @@ class Sample:
         weakness = min(1.0, float(1 - score) / (1 - self.metric.chance))
         return math.sqrt(1 + self.cross_validated * _SHARED_TRAINING * max(weakness, 0))
 
-    def _distances(self, predicted: Array, null: Null, spread: Array | None) -> Array:
-        """Each shuffle's, in its own standard errors unless a `spread` is given."""
+    def _standings(self, predicted: Array, null: Null) -> Array:
         fixed = np.broadcast_to(predicted, (len(null.labels), *predicted.shape))
         guesses = fixed if null.predicted is None else null.predicted
         step = max(1, _CHUNK_VALUES // len(self.truth))
@@ -139,9 +139,7 @@ class Sample:
             self.metric.estimate(null.labels[at:][:step], guesses[at:][:step], self.speakers)
             for at in range(0, len(null.labels), step)
         )
-        if spread is not None:
-            estimates = (replace(estimate, spread=spread) for estimate in estimates)
-        return np.concatenate([self.metric.distance(estimate) for estimate in estimates])
+        return np.concatenate([self.metric.standing(estimate) for estimate in estimates])
 
 
 def _student_test(value: float, errors: Array, freedom: Array) -> Difference:

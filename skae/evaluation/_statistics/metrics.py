@@ -5,7 +5,7 @@ many shuffles are scored at once.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Estimate:
     spread: Array
     #: Degrees of freedom: fewer than the speakers if some of them weigh more than others.
     freedom: Array
+    #: Of an AUC: how many pairs of speakers were compared.
+    pairs: Array | int = 0
 
 
 class Metric(ABC):
@@ -34,8 +36,6 @@ class Metric(ABC):
 
     name: str
     chance: float
-    #: Whether a test puts each shuffle's score in its own standard errors, or ranks it as it is.
-    studentised = True
 
     @abstractmethod
     def estimate(self, truth: Array, predicted: Array, speakers: Array) -> Estimate: ...
@@ -43,6 +43,10 @@ class Metric(ABC):
     @abstractmethod
     def distance(self, estimate: Estimate) -> Array:
         """By how many standard errors the score is above chance."""
+
+    def standing(self, estimate: Estimate) -> Array:
+        """What a test ranks among the shuffles. It has the sign of `distance`."""
+        return self.distance(estimate)
 
     @abstractmethod
     def limit(self, estimate: Estimate, distance: float) -> float:
@@ -114,9 +118,6 @@ class AreaUnderCurve(_Share):
     """
 
     name, chance = "AUC", 0.5
-    # The folds were paired for the real labels, so a shuffle has fewer pairs to compare. In its
-    # own standard errors it would then seem closer to chance than it is, and p too small.
-    studentised = False
 
     def __init__(self, folds: Array | int = 0) -> None:
         self.folds = folds
@@ -126,14 +127,22 @@ class AreaUnderCurve(_Share):
             self._one_against_rest(truth == k, predicted[..., k], speakers)
             for k in range(predicted.shape[-1])
         ]
-        value, errors, spread, freedom = (
+        value, errors, spread, freedom, pairs = (
             np.mean([getattr(one, name) for one in each], axis=0)
-            for name in ("value", "errors", "spread", "freedom")
+            for name in ("value", "errors", "spread", "freedom", "pairs")
         )
         # The classes' errors partly cancel.
         separately = np.mean([np.linalg.norm(one.errors, axis=-1) for one in each], axis=0)
         together = (np.linalg.norm(errors, axis=-1) + 1e-9) / (separately + 1e-9)
-        return Estimate(value, errors, spread * together, freedom)
+        return Estimate(value, errors, spread * together, freedom, pairs)
+
+    def standing(self, estimate: Estimate) -> Array:
+        """The lead over chance, had there been one more pair ranked rightly and one wrongly.
+
+        The folds suit the real labels, so a shuffle has fewer pairs to compare. In its own
+        standard errors it would seem too near to chance, and as it is, too often perfect.
+        """
+        return (estimate.value - self.chance) * estimate.pairs / (estimate.pairs + 2)
 
     def wins(self, member: Array, scores: Array, speakers: Array) -> tuple[Array, Array]:
         """The pairs that a speaker is ranked rightly in, and all their pairs; by membership."""
@@ -158,7 +167,8 @@ class AreaUnderCurve(_Share):
         wins, pairs = wins + none / 2, pairs + none
         # A speaker is one trial on average, however many pairs they are in.
         scale = (pairs > 0).sum(axis=-2, keepdims=True) / pairs.sum(axis=-2, keepdims=True)
-        return self._mean_of_means(wins * scale, pairs * scale, 1, tosses=3)
+        estimate = self._mean_of_means(wins * scale, pairs * scale, 1, tosses=3)
+        return replace(estimate, pairs=pairs[..., 1].sum(axis=-1))
 
 
 class Concordance(Metric):

@@ -40,7 +40,9 @@ def rank_speakers(sample: Sample, folds: Array, evidence: Array, null: Null) -> 
     metric, scores = AreaUnderCurve(folds[first]), pooled(evidence)
     ranked = Sample(metric, sample.truth[first], sample.speakers[first], sample.cross_validated)
     guesses = None if null.predicted is None else np.array([pooled(x) for x in null.predicted])
-    tested = ranked.test(scores, Null(null.labels[:, first], guesses, null.smallest_p))
+    # A coin ranks a few pairs rightly this often, however many shuffles there are.
+    smallest_p = max(null.smallest_p, 0.5 ** float(ranked.estimate(scores).pairs))
+    tested = ranked.test(scores, Null(null.labels[:, first], guesses, smallest_p))
     tables = (
         metric.wins(ranked.truth == k, column, ranked.speakers) for k, column in enumerate(scores.T)
     )
