@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from sklearn.base import clone
 
 from skae._utils.speakers import is_constant_per_speaker
-from skae.evaluation import speaker_folds
+from skae.evaluation import evaluate, speaker_folds
 from skae.evaluation._per_speaker import rate_speakers
 from skae.evaluation._predict.pairs import pair_folds
 from skae.evaluation._predict.target import Target
@@ -152,7 +153,7 @@ def run_study(seed, world, n_speakers, held_out=False):
     return _outcome(found, truth if world.signal else sample.metric.chance)
 
 
-def run_diagnosis(seed, world, n_speakers, fit=fit):
+def run_diagnosis(seed, world, n_speakers):
     """Return the same for the AUC over speakers, and then its error."""
     rng, X, _, sample, folds = _prepare(seed, world, n_speakers, False)
     y, folds = sample.truth, [(train, test) for _, test, train in folds]
@@ -165,7 +166,7 @@ def run_diagnosis(seed, world, n_speakers, fit=fit):
     numbers = np.repeat(range(len(folds)), [len(test) for _, test in folds])
     null = Null(shuffles.labels[:, rows], np.concatenate(stand_in, -1), shuffles.smallest_p(True))
     found = rank_speakers(sample.select(rows), numbers, evidence, null).tested
-    truth = np.mean([new_auc(world, x) for x in models[:n_folds]]) if world.signal else 0.5
+    truth = np.mean([_new_auc(world, x) for x in models[:n_folds]]) if world.signal else 0.5
     return *_outcome(found, truth), found.score - truth
 
 
@@ -173,6 +174,27 @@ def _outcome(found, truth):
     low, high = found.interval
     assert (found.p_value < 0.05) == (low > found.metric.chance)
     return found.p_value, low <= truth <= high
+
+
+def run_model(seed, world, n_speakers, model):
+    """The same three for any classifier, through `evaluate` itself.
+
+    The truth is what the model gets on new speakers when it is fitted on the whole study.
+    """
+    X, y, speakers = world.draw(np.random.default_rng(seed), n_speakers)
+    result = evaluate(model, X, y, speakers=speakers, n_permutations=199, random_state=seed)
+    fitted = clone(model).fit(X, y)
+
+    def evidence(new):
+        return fitted.predict_proba(new).T
+
+    if decided := result.per_speaker:
+        score, (low, high) = decided.auc, decided.auc_interval
+        truth = _new_auc(world, evidence) if world.signal else 0.5
+    else:
+        score, (low, high) = result.uar, result.interval
+        truth = _new_score(world, [evidence]) if world.signal else result.chance
+    return result.p_value, low <= truth <= high, score - truth
 
 
 def run_comparison(seed, world, n_speakers):
@@ -204,7 +226,7 @@ def _new_speakers_score(world, models):
     return _score(np.tile(group_means(y, speakers), len(models)), predicted.ravel())
 
 
-def new_auc(world, model):
+def _new_auc(world, model):
     X, y, speakers = _population(world)[1]
     pooled, labels = (np.bincount(speakers, x) / np.bincount(speakers) for x in (model(X)[1], y))
     return np.mean(pooled[labels == 1, None] > pooled[labels == 0])

@@ -1,6 +1,8 @@
 """How often p < 0.05 without a signal, and how often the interval holds the truth.
 
     python calibration.py simulated  # simulated studies of every design, 400 a cell
+    python calibration.py default    # small ones with the default classifier, 100 a cell
+    python calibration.py timid      # the same with a model that hardly leaves its prior
     python calibration.py renamed    # EMO-DB with each speaker's emotions renamed at random
 
 A second argument sets the number of runs.
@@ -14,24 +16,25 @@ import numpy as np
 from data import speech
 from joblib import Parallel, delayed
 from sklearn.decomposition import PCA
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from skae import StackedAutoencoderClassifier
 from skae.audio import AcousticFeatures
 from skae.evaluation import evaluate
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
-from simulation import World, run_comparison, run_diagnosis, run_study
+from simulation import World, run_comparison, run_diagnosis, run_model, run_study
 
 SPEAKERS = (6, 16, 60)
 DESIGNS = {
     "four emotions": ("emotions", run_study),
     "the same, unbalanced and incomplete": ("incomplete", run_study),
     "the same, held out": ("incomplete", partial(run_study, held_out=True)),
-    "a diagnosis": ("diagnosis", run_diagnosis),
-    "a rare one, by AUC over speakers": ("rare diagnosis", run_diagnosis),
+    "a diagnosis, by AUC over speakers": ("diagnosis", run_diagnosis),
+    "a rare one": ("rare diagnosis", run_diagnosis),
     "ratings of clips": ("ratings", run_study),
     "ratings of speakers": ("severity", run_study),
     "two models compared": ("emotions", run_comparison),
@@ -40,7 +43,7 @@ DESIGNS = {
 
 def rates(run, world, n_speakers, n_runs):
     """The share of runs with p < 0.05, and of those whose interval holds the truth."""
-    p, covered = np.transpose([run(seed, world, n_speakers) for seed in range(n_runs)])
+    p, covered, *_ = np.transpose([run(seed, world, n_speakers) for seed in range(n_runs)])
     return np.mean(p < 0.05), covered.mean()
 
 
@@ -63,6 +66,27 @@ def simulated(n_runs=400):
             )
 
 
+def small_studies(model, n_runs=100):
+    """Each study goes through `evaluate`, without a signal and with a weak one."""
+    print("| design | speakers | false discoveries | bias | coverage | power |")
+    print("|---|---|---|---|---|---|")
+    for labels, n_speakers in (("diagnosis", 10), ("diagnosis", 14), ("emotions", 10)):
+        (by_luck, *_), (p, covered, errors) = (
+            np.transpose(
+                Parallel(-1)(
+                    delayed(run_model)(seed, world, n_speakers, model) for seed in range(n_runs)
+                )
+            )
+            for world in (World(labels, 0, 1), World(labels, 1.5, 0.5))
+        )
+        print(
+            f"| {labels} | {n_speakers} | {np.mean(by_luck < 0.05):.1%} "
+            f"| {errors.mean():+.3f} ± {errors.std(ddof=1) / n_runs**0.5:.3f} "
+            f"| {covered.mean():.0%} | {np.mean(p < 0.05):.0%} |",
+            flush=True,
+        )
+
+
 def renamed(n_runs=200):
     """Nothing can then carry over to a new speaker, though each one's clips still cluster."""
     corpus, folds = speech("emodb")
@@ -81,4 +105,10 @@ def renamed(n_runs=200):
 
 if __name__ == "__main__":
     part, *runs = sys.argv[1:] or ["simulated"]
-    {"simulated": simulated, "renamed": renamed}[part](*map(int, runs))
+    parts = {
+        "simulated": simulated,
+        "default": partial(small_studies, StackedAutoencoderClassifier(random_state=0)),
+        "timid": partial(small_studies, LogisticRegression(C=0.01)),
+        "renamed": renamed,
+    }
+    parts[part](*map(int, runs))

@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 import skae
 from skae._utils.cells import identity
 from skae._utils.typing import Array
+from skae._utils.wording import some_of
 from skae.cli import _corpora
 from skae.cli._design import Design
 from skae.cli._job import Job, set_running_options
@@ -37,7 +38,9 @@ def run_study(
         set_running_options(saved, cache=job.cache, n_jobs=job.jobs, verbose=True)
         model = FrozenEstimator(saved)
     else:
-        job = _corpora.settle(job, design, corpora)
+        named, job = job.feature_columns, _corpora.settle(job, design, corpora)
+        if job.feature_columns and not named:
+            _say_what_is_left_out(corpora[0], job.feature_columns)
         model = build_model(job, corpora[0])
     page, results, predictions, *old_figures = paths = result_paths(out)
     read = [design.model, *(file for corpus in corpora for file in corpus.files)]
@@ -94,6 +97,16 @@ def run_study(
     if result.category:
         click.echo(f"Category: {result.category!r}")
     click.echo(f"{'Label: ' if result.category else ''}{result!r}\nReport: {page}")
+
+
+def _say_what_is_left_out(corpus: Corpus, used: list[str]) -> None:
+    numbers = corpus.columns().select_dtypes("number")
+    if names := [name for name in numbers if name not in used]:
+        click.echo(
+            f"Taken for ids, dates, folds or covariates, and not for features: {some_of(names)}. "
+            "To choose the features, give --feature-columns.",
+            err=True,
+        )
 
 
 def _positive(design: Design, y: Array, corpus: Corpus) -> object:

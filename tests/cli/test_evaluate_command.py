@@ -135,22 +135,15 @@ def test_a_table_of_a_diagnosis_with_covariates(tmp_path):
     columns = {
         "sex": lambda speakers, y: np.where(y, "male", "female"),
         "iq": lambda speakers, y: 90 + speakers,
+        "Lfd": lambda speakers, y: np.arange(len(y)),
     }
     table = write_table(tmp_path / "t.csv", "diagnosis", 12, **columns)
     results = results_of(tmp_path, table, "--covariates", "IQ", "--positive", 0, "--folds", 3)
     assert (results["per_speaker"]["positive"], results["per_speaker"]["auc"] > 0.9) == ("0", True)
     assert list(results["covariates"]) == ["sex", "IQ", "all together"]
     assert kinds(results) == ["covariate"]
-    assert sorted(results["importance"]) == [f"x{at}" for at in range(6)]
-
-
-def test_a_table_says_which_columns_were_used(tmp_path):
-    columns = {"Lfd": lambda _, y: np.arange(len(y)), "Sum": lambda x, y: 10 * y + x % 5}
-    table = write_table(tmp_path / "t.csv", "diagnosis", 12, **columns)
-    options = "--folds", 3, "--jobs", 1, "--set", "hidden_layer_sizes=4"
-    said = run("evaluate", table, "--out", tmp_path / "out", *options).stdout
-    assert "No recording was used, only the columns x0, x1, x2, x3, x4, x5, sum." in said
-    assert re.search("with doubts.*from the column 'sum' alone", said, re.DOTALL)
+    used = results["method"]["columns"]
+    assert used == sorted(results["importance"]) == [f"x{at}" for at in range(6)]
     assert "No recording was used" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 

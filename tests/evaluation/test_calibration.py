@@ -50,7 +50,8 @@ def test_the_area_discovers_no_more_than_it_should(labels, n_speakers):
 
 
 def test_the_area_of_ten_speakers_is_unbiased_and_covered():
-    _, covered, errors = rates(run_diagnosis, World("diagnosis", 1.5, 0.5), 10)
+    world = World("diagnosis", 1.5, 0.5)
+    _, covered, errors = np.transpose([run_diagnosis(seed, world, 10) for seed in range(100)])
     assert abs(errors.mean()) < 0.05
     assert covered.mean() > 0.9
 

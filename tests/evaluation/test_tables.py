@@ -34,7 +34,7 @@ def noise(size=96):
 @pytest.mark.parametrize(
     ("column", "kind"),
     [
-        (np.where(GROUP, 10 + PEOPLE % 16, PEOPLE % 10), "column"),
+        (np.where(GROUP, 10 + PEOPLE * 7 % 16, PEOPLE * 7 % 10), "column"),
         ((GROUP + 0.4 * noise(32)[PEOPLE]).round(2), "column"),
         (45_000 + 200 * GROUP + ROWS * 37 % 90, "column"),
         (20 * GROUP + noise(), "column"),
@@ -48,6 +48,11 @@ def test_a_column_that_gives_the_label_away_is_named(column, kind):
     findings = found(voices().assign(q=column))
     assert list(findings) == [kind]
     assert "'q'" in findings[kind]
+
+
+def test_a_result_says_which_columns_it_rests_on():
+    result = evaluate(GaussianNB(), voices()[["v0", "v3"]], GROUP, speakers=PEOPLE, cv=2)
+    assert "No recording was used, only the columns v0, v3." in repr(result)
 
 
 def test_items_whose_total_is_not_in_the_table():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from skae._utils.typing import Array, Matrix
 from skae._utils.wording import some_of
 from skae.evaluation._checks.finding import Finding
 
-Covariates = pd.DataFrame | Mapping[str, ArrayLike] | None
+Covariates: TypeAlias = pd.DataFrame | Mapping[str, ArrayLike] | None
 
 #: A column with more values than this is a measure, or else hardly a set of groups.
 MOST_CODES = 6
@@ -114,7 +115,7 @@ def _faults(column: pd.Series, speakers: Array) -> Iterator[str]:
 
 def _read(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "M":  # a day is a measure too
-        return column.dt.year + (column.dt.dayofyear - 1) / 366
+        return column.dt.year + (column.dt.day_of_year - 1) / 366
     if column.dtype.kind in "iuf":
         numbers = pd.Series(column.to_numpy(float, na_value=np.nan))
         return numbers.where(np.isfinite(numbers))
@@ -131,7 +132,7 @@ def _number(text: str) -> float:
         return years + months / 12 + days / 365
     if re.fullmatch(r"\d{4}-\d\d-\d\d.*", text):
         day = pd.to_datetime(text[:10], errors="coerce")
-        return day.year + (day.dayofyear - 1) / 366
+        return day.year + (day.day_of_year - 1) / 366
     return float(pd.to_numeric(text.replace(",", "."), errors="coerce"))
 
 
