@@ -94,11 +94,11 @@ class LogMelPatch(ClipTransformer):
         ]
 
     def _make_measure(self) -> Measure:
-        return partial(_measure, filters=mel_filters(self.n_mels), n_frames=self.n_frames)
+        return partial(_measure, n_mels=self.n_mels, n_frames=self.n_frames)
 
 
-def _measure(signal: Array, filters: Array, n_frames: int) -> Array:
-    framed = frames(isolate_speech(signal).samples, WINDOW)
+def _measure(signal: Array, n_mels: int, n_frames: int) -> Array:
+    framed, filters = frames(isolate_speech(signal).samples, WINDOW), mel_filters(n_mels)
     blocks = (framed[start : start + _BLOCK] for start in range(0, len(framed), _BLOCK))
     levels = decibels(np.vstack([power_spectrum(block, N_FFT) @ filters for block in blocks]))
     levels = ((levels - _BLACK) / (_WHITE - _BLACK)).clip(0, 1)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import librosa
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +12,7 @@ from skae.audio import AcousticFeatures, LogMelPatch
 from skae.audio._descriptors import contours as _contours
 from skae.audio._descriptors import functionals as _functionals
 from skae.audio._descriptors import spectrum as _spectrum
-from skae.audio._descriptors.mel import acoustic_filters, mel_filters
+from skae.audio._descriptors.mel import mel_filters
 from skae.datasets import load_corpus
 
 HISS = np.random.default_rng(0).standard_normal(RATE)
@@ -132,10 +131,6 @@ def test_names_keep_their_definitions():
     assert_allclose(measure(signal, edition=1)[stored.index], stored, rtol=0.005, atol=0.005)
 
 
-def test_the_stored_mel_filters_are_librosas():
-    assert_allclose(acoustic_filters(), mel_filters(32), atol=1e-6)
-
-
 def test_percentiles_are_numpys():
     contours = HISS[:111].reshape(3, -1)
     assert_allclose(_functionals.percentiles(contours)["p95"], np.percentile(contours, 95, axis=1))
@@ -151,7 +146,7 @@ def test_the_rolloff_is_where_the_running_sum_passes():
     power = np.random.default_rng(0).integers(1, 30, (300, 257)).astype(np.float32) ** 3
     power[np.arange(223), np.arange(2, 225)] = 1e8  # so that every bin is the answer once
     running = power[:, 2:225].cumsum(axis=1, dtype=float)
-    found = _spectrum.spectral_shape(power, power @ acoustic_filters())
+    found = _spectrum.spectral_shape(power, power @ mel_filters(32))
     for percent in (50, 90):
         bins = 2 + (running > percent / 100 * running[:, -1:]).argmax(axis=1)
         assert_allclose(np.exp(found[f"log_rolloff_{percent}"]), bins * RATE / 512, rtol=1e-5)
@@ -190,7 +185,7 @@ def test_the_patch_shows_when_and_how_high():
     time = np.arange(RATE) / RATE
     signal = np.concatenate([np.sin(2 * np.pi * hertz * time) for hertz in (500, 3000)])
     patch = LogMelPatch().fit_transform([signal]).reshape(28, 28)
-    centres = librosa.mel_frequencies(30, fmin=50, fmax=7000, htk=True)[1:-1]
+    centres = np.geomspace(700 + 50, 700 + 7000, 30)[1:-1] - 700  # evenly spaced in mels
     assert_allclose(
         centres[patch.argmax(axis=0)][[0, 12, 15, 27]], [500, 500, 3000, 3000], rtol=0.1
     )

@@ -9,7 +9,7 @@ from skae.audio._descriptors import pitch, spectrum, voice
 from skae.audio._descriptors.edition import Edition
 from skae.audio._descriptors.formants import find_formants
 from skae.audio._descriptors.frames import FRAME_RATE, HOP, decibels, frames, power_spectrum
-from skae.audio._descriptors.mel import N_FFT, acoustic_filters
+from skae.audio._descriptors.mel import N_FFT, mel_filters
 
 #: Frames analysed at a time, and the context that each block borrows from its neighbours.
 _BLOCK, _OVERLAP = 3000, 52
@@ -71,7 +71,7 @@ def _measure_block(speech: Array, edition: Edition) -> Contours:
     power = power_spectrum(frames(speech, spectrum.WINDOW), N_FFT)
     power += spectrum.FLOOR
     fine_power = power_spectrum(frames(speech, pitch.WINDOW)[::step], pitch.N_FFT)
-    mel_power = power @ acoustic_filters()
+    mel_power = power @ mel_filters(spectrum.N_MELS)
     hertz, periodicity = pitch.track_pitch(fine_power, step)
 
     voiced = np.flatnonzero(~np.isnan(hertz))

@@ -12,7 +12,7 @@ from skae.audio._descriptors.frames import decibels, frequencies
 from skae.audio._descriptors.mel import N_FFT, TOP
 
 WINDOW = 400
-N_MFCC, N_BANDS = 12, 8
+N_MELS, N_MFCC, N_BANDS = 32, 12, 8
 #: Power added to each bin, so that dither and a codec's holes do not register.
 FLOOR = 1e-7
 _LOUDNESS_EXPONENT = 0.3

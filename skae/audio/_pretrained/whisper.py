@@ -7,13 +7,13 @@ Only attention looks across frames, and it takes each piece by itself.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from skae._utils.typing import Array
+from skae.audio._descriptors.mel import mel_filters
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint, Tensors
 from skae.audio._pretrained.piece import Piece
@@ -135,7 +135,8 @@ def _log_mel(samples: Array, n_bands: int) -> Array:
     frames = sliding_window_view(np.pad(samples, _WINDOW // 2, "reflect"), _WINDOW)[::_HOP][:-1]
     spectrum = fft.rfft(frames * np.hanning(_WINDOW + 1)[:-1].astype(np.float32))
     power = spectrum.real**2 + spectrum.imag**2
-    level = np.log10(np.maximum(power @ _mel_filters(n_bands), 1e-10))
+    filters = mel_filters(n_bands, _WINDOW, 0, RATE / 2, slaney=True)
+    level = np.log10(np.maximum(power @ filters, 1e-10))
     return np.maximum(level, level.max() - 8) / 4 + 1
 
 
@@ -156,23 +157,6 @@ def gelu(values: Array) -> Array:
         odds += 1
         x /= odds
     return values
-
-
-@cache
-def _mel_filters(n_bands: int) -> Array:
-    """Triangles of equal area on Slaney's scale, linear up to 1 kHz, and logarithmic above.
-
-    They are not librosa's, since importing that takes longer than a prediction.
-    """
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, n_bands + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
-    bins = fft.rfftfreq(_WINDOW, 1 / RATE)
-    triangles = [
-        np.interp(bins, corners, [0, 2 / np.ptp(corners), 0])
-        for corners in sliding_window_view(edges, 3)
-    ]
-    return np.array(triangles, np.float32).T
 
 
 def _windows(frames: Array, step: int) -> Array:
