@@ -79,7 +79,7 @@ def test_a_cut_off_download(tmp_path, kind):
         load_audio(path)
 
 
-@pytest.mark.parametrize("kind", ["RF64", "W64", "NIST", "AU", "CAF"])
+@pytest.mark.parametrize("kind", ["WAV", "AIFF", "RF64", "W64", "NIST", "AU", "CAF"])
 @pytest.mark.parametrize(("rate", "channels", "kept"), [(8000, 1, 0.5), (48_000, 2, 0.95)])
 def test_cut_off_plain_formats(tmp_path, kind, rate, channels, kept):
     samples = np.outer(soxr.resample(SPEECH, RATE, rate), [1] * channels)
@@ -178,6 +178,18 @@ def test_tags_in_another_encoding(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"=Lavf", "=Läuf".encode("cp1252")))
     assert b"\xe4uf" in path.read_bytes()
     assert_is_the_speech(load_audio(path))
+
+
+def test_only_the_size_of_the_samples_tells_whether_a_wav_is_whole(tmp_path):
+    soundfile.write(path := tmp_path / "x.wav", SPEECH, RATE)
+    plain, notes = path.read_bytes(), b"note\x09\0\0\0metadata!\0" * 300
+    too_large = (2 * len(plain)).to_bytes(4, "little")
+    content = plain[:4] + too_large + plain[8:36] + notes + plain[36:]
+    path.write_bytes(content)
+    assert_is_the_speech(load_audio(path))
+    path.write_bytes(content[:-20_000])
+    with pytest.raises(AudioError, match="cut off"):
+        load_audio(path)
 
 
 def test_amr(tmp_path):

@@ -62,8 +62,6 @@ def _try_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
 
 
 def _libsndfile_stream(sound: soundfile.SoundFile) -> Stream:
-    if truncation.is_short_in_log(sound.extra_info):
-        raise UnusableError(CUT_OFF)
     rate, seconds = sound.samplerate, sound.frames / sound.samplerate
 
     def blocks(start: float) -> Iterator[Block]:

@@ -8,14 +8,16 @@ from typing import BinaryIO
 #: A recorder that cannot seek back leaves a length about this large, or larger, in the header.
 _UNKNOWN_SIZE = 0x7F000000
 _HEAD = _TAIL = 1 << 16
+#: By a file's first bytes: where its chunks begin, a chunk's name and size, and their alignment.
+_CHUNKS = {
+    b"RIFF": (12, "<4sI", 2),
+    b"RIFX": (12, ">4sI", 2),
+    b"FORM": (12, ">4sI", 2),
+    b"caff": (8, ">4sQ", 1),
+}
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 #: Formats whose silence is not a run of zeros, and which need not state their length.
 _NEVER_ZEROS = ("aac", "ac3", "amr", "asf", "avi", "flv", "mp3", "mpeg", "mpegts", "ogg")
-
-
-def lacks_too_much(present: float, stated: float) -> bool:
-    """Whether more bytes are missing than a recorder loses by stopping within its last frame."""
-    return stated - present > min(stated / 50 + 8, 4096)
 
 
 def is_cut_off(file: BinaryIO) -> bool:
@@ -25,10 +27,13 @@ def is_cut_off(file: BinaryIO) -> bool:
     head = file.read(_HEAD)
     if head.startswith(b"OggS"):
         return _ends_within_a_page(file, size)
+    chunks = _CHUNKS.get(head[:4]) if head[8:12] != b"AVI " else None
     try:
-        return lacks_too_much(size, _stated_size(head))
+        stated = _end_of_sound_chunk(file, *chunks) if chunks else _stated_size(head)
     except struct.error:  # the header itself is cut off
         return True
+    # A recorder that stops within its last frame loses less than this.
+    return stated - size > min(stated / 50 + 8, 4096)
 
 
 def is_joined_wav(file: BinaryIO) -> bool:
@@ -38,14 +43,6 @@ def is_joined_wav(file: BinaryIO) -> bool:
         return False
     file.seek(8 + int.from_bytes(first[1], "little"))
     return bool(re.match(rb"(?s)\0?RIFF....WAVE", file.read(13)))
-
-
-def is_short_in_log(log: str) -> bool:
-    """For wav, AIFF and au, libsndfile compares the sizes itself, and tells only its log."""
-    sizes = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", log)
-    if not sizes:
-        return False
-    return int(sizes[1]) < _UNKNOWN_SIZE and lacks_too_much(int(sizes[2]), int(sizes[1]))
 
 
 def is_unfinished(file: BinaryIO, kind: str) -> bool:
@@ -73,6 +70,19 @@ def stated_mp3_frames(file: BinaryIO) -> int:
     return int.from_bytes(stated[1]) if stated else 0
 
 
+def _end_of_sound_chunk(file: BinaryIO, first: int, header: str, align: int) -> int:
+    """Where the samples of a wav, AIFF or CAF file should end; 0 if it does not say."""
+    file.seek(first)
+    while len(fields := file.read(struct.calcsize(header))) == struct.calcsize(header):
+        name, size = struct.unpack(header, fields)
+        if size >= _UNKNOWN_SIZE or not name.strip(b"\0"):
+            break
+        if name in (b"data", b"SSND"):
+            return file.tell() + size
+        file.seek(size + -size % align, os.SEEK_CUR)
+    return 0
+
+
 def _stated_size(head: bytes) -> float:
     """The least number of bytes that the header promises; 0 if it promises none."""
     magic = head[:4]
@@ -80,16 +90,14 @@ def _stated_size(head: bytes) -> float:
         return _known(struct.unpack_from("<Q", head, 20)[0])
     if magic == b"riff":  # Wave64
         return _known(struct.unpack_from("<Q", head, 16)[0])
-    if magic == b"RIFF" and (head[8:12] == b"AVI " or _is_compressed_wav(head)):
-        size = struct.unpack_from("<I", head, 4)[0]
+    if magic in (b"RIFF", b".snd"):  # AVI, and au
+        size = struct.unpack_from("<4xI" if magic == b"RIFF" else ">8xI", head)[0]
         return size if size < _UNKNOWN_SIZE else 0
     if magic == b"NIST" and b"embedded-" not in head[:1024]:  # which announces compression
         fields = dict(re.findall(rb"(\w+) -(?:i|s\d) (\d+)", head[:1024]))
         factors = (b"sample_count", b"channel_count", b"sample_n_bytes")
         count, channels, width = (int(fields.get(name, 0)) for name in factors)
         return 1024 + count * channels * width
-    if magic == b"caff" and (at := head.find(b"data")) > 0:
-        return at + 12 + _known(struct.unpack_from(">Q", head, at + 4)[0])
     if magic == b"FLV\1" and (at := head.find(b"\0\x08filesize\0", 0, 4096)) > 0:
         return struct.unpack_from(">d", head, at + 11)[0]
     if magic == b"\x30\x26\xb2\x75" and (at := head.find(_ASF_FILE_PROPERTIES)) > 0:
@@ -101,11 +109,6 @@ def _stated_size(head: bytes) -> float:
 def _known(size: int) -> int:
     """A size of 64 bits, or 0 for the huge values that stand for "unknown"."""
     return size if size < 1 << 48 and size != 0xFFFFFFFF else 0
-
-
-def _is_compressed_wav(head: bytes) -> bool:
-    """Whether a wav holds MPEG audio, AAC or AC-3, of which libsndfile's log says nothing."""
-    return head[8:16] == b"WAVEfmt " and head[20:22] in (b"\x50\0", b"\x55\0", b"\xff\0", b"\0\x20")
 
 
 def _ends_within_a_page(file: BinaryIO, size: int) -> bool:
