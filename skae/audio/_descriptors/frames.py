@@ -12,8 +12,6 @@ from skae.audio._io.load import RATE
 
 HOP = 160
 FRAME_RATE = RATE // HOP
-#: So many stay in the core's cache while they are transformed.
-_SAMPLES_AT_ONCE = 1 << 15
 
 
 def frames(signal: Array, length: int) -> Array:
@@ -38,13 +36,7 @@ def hann(length: int) -> Array:
 
 def power_spectrum(framed: Array, n_fft: int) -> Array:
     """Hann-windowed spectra, scaled so that each sums to its frame's mean square."""
-    window = _scaled_window(framed.shape[1], n_fft)
-    power = np.empty((len(framed), n_fft // 2 + 1), np.float32)
-    windowed = np.zeros((_SAMPLES_AT_ONCE // n_fft, n_fft), np.float32)
-    for start in range(0, len(framed), len(windowed)):
-        part = framed[start : start + len(windowed)]
-        np.multiply(part, window, out=windowed[: len(part), : len(window)])
-        np.abs(fft.rfft(windowed[: len(part)]), out=power[start : start + len(part)])
+    power = np.abs(fft.rfft(framed * _scaled_window(framed.shape[1], n_fft), n_fft))
     return np.square(power, out=power)
 
 

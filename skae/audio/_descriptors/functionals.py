@@ -39,7 +39,7 @@ def soft_log(values: Array) -> Array:
 
 
 def centre(contours: Array) -> Array:
-    return contours - _mean(contours)[:, None]
+    return contours - contours.mean(axis=1)[:, None]
 
 
 def median(values: Array) -> float:
@@ -53,7 +53,7 @@ def delta(contours: Array) -> Array:
 
 
 def moments(contours: Array) -> Statistics:
-    mean = _mean(contours)
+    mean = contours.mean(axis=1)
     centred = contours - mean[:, None]
     return {
         "mean": mean,
@@ -64,7 +64,7 @@ def moments(contours: Array) -> Statistics:
 def skewness(contours: Array) -> Statistics:
     centred = centre(contours)
     squares = centred**2
-    return {"skew": _mean(squares * centred) / (_mean(squares) ** 1.5 + 1e-9)}
+    return {"skew": (squares * centred).mean(axis=1) / (squares.mean(axis=1) ** 1.5 + 1e-9)}
 
 
 def percentiles(contours: Array) -> Statistics:
@@ -137,7 +137,3 @@ def lead(contours: Array, slopes: Array) -> Array:
 def _standardise(contours: Array) -> Array:
     centred = centre(contours)
     return centred / (np.sqrt(np.vecdot(centred, centred) / centred.shape[1])[:, None] + 1e-6)
-
-
-def _mean(contours: Array) -> Array:
-    return contours.sum(axis=1) / contours.shape[1]  # twice as quick as the method, on so few

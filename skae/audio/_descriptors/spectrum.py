@@ -48,9 +48,6 @@ _SLOPES = {"slope_0_500": (0, 0.5), "slope_500_1500": (0.5, 1.5), "slope_1500_50
 _ENERGIES = np.array([_sum_over(*band) for band in [(0, 8), (0, 1), (1, 5), *_SHARES.values()]])
 _TILTS = np.array([_sum_over(0, 8) / len(_KHZ), *(_slope_over(*x) for x in _SLOPES.values())])
 _MOMENTS = np.array([_KHZ**0, _KHZ, _KHZ**2])
-#: A running sum over all the bins is slow. These give it at every few of them.
-_STRIDE = 8
-_BELOW = np.tri(len(_KHZ), k=-1, dtype=np.float32)[::_STRIDE].copy()
 _LOW, _HIGH = _band(0, 2), _band(2, 5)
 
 
@@ -66,7 +63,8 @@ def spectral_shape(power: Array, mel_power: Array) -> dict[str, Array]:
     magnitude /= moments[0, :, None]
     root = np.sqrt(magnitude, out=magnitude)
     change = root[1:] - root[:-1]
-    half, most = np.log(1000 * _KHZ[_rolloff(power, np.array([[0.5], [0.9]], np.float32) * total)])
+    running = power.cumsum(axis=1)
+    half, most = (_KHZ[(running > share * total[:, None]).argmax(axis=1)] for share in (0.5, 0.9))
 
     return {
         "level": level,
@@ -77,21 +75,12 @@ def spectral_shape(power: Array, mel_power: Array) -> dict[str, Array]:
         **dict(zip(_SLOPES, slopes, strict=True)),
         "log_centroid": np.log(centroid * 1000),
         "spread_khz": np.sqrt(np.maximum(square - centroid**2, 0)),
-        "log_rolloff_50": half,
-        "log_rolloff_90": most,
+        "log_rolloff_50": np.log(1000 * half),
+        "log_rolloff_90": np.log(1000 * most),
         "flatness": mean_log - decibels(total / len(_KHZ)),
         "entropy": (level - np.vecdot(power, log_power) / total) / float(10 * np.log10(len(_KHZ))),
         "flux": np.concatenate([[0], np.sqrt(np.vecdot(change, change))]),
     }
-
-
-def _rolloff(power: Array, amounts: Array) -> Array:
-    """The first bin of each frame at which the running sum passes each row of `amounts`."""
-    below, frames = _BELOW @ power.T, np.arange(len(power))
-    stretch = (below[1:, None] <= amounts).sum(axis=0)
-    bins = np.minimum(_STRIDE * stretch + np.arange(_STRIDE - 1)[:, None, None], len(_KHZ) - 1)
-    running = below[stretch, frames] + power.take(bins + frames * len(_KHZ)).cumsum(axis=0)
-    return bins[0] + (running <= amounts).sum(axis=0)
 
 
 def cepstrum(mel_power: Array) -> dict[str, Array]:
