@@ -67,12 +67,6 @@ def meanwhile(function: Callable[[], Result]) -> Callable[[], Result]:
     return pool.submit(np.errstate(**np.geterr())(function)).result if pool else function
 
 
-def n_threads() -> int:
-    """How many threads `thread_map` has here."""
-    with one_blas_thread():
-        return _this_thread.n_workers if getattr(_this_thread, "pool", None) else 1
-
-
 def _prepare_worker() -> None:
     _blas().limit(limits=1)  # with MKL or OpenMP, each thread has a limit of its own
 

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import skae
 from skae.audio import SpeechEmbedding
-from skae.audio._pretrained import pooling, waveform, whisper
+from skae.audio._pretrained import waveform, whisper
 from skae.audio._pretrained.checkpoint import Checkpoint
 from skae.audio._pretrained.piece import Piece
 
@@ -71,15 +71,12 @@ def test_the_states_are_those_of_transformers(transformers, n_samples):
         np.arange(n_frames) == 0,
         np.arange(n_frames) == n_frames - 1,
     ):
-        [(means, weight)] = ours.average([Piece(signal, emphasis.astype(np.float32))])
+        means, weight = ours.average(Piece(signal, emphasis.astype(np.float32)))
         assert weight == emphasis.sum()
         assert_allclose(means, np.average(theirs, 1, emphasis), atol=2e-4, rtol=2e-4)
 
 
-@pytest.mark.parametrize("tiles", [whisper._TILES, ()], ids=["packed", "one by one"])
-def test_a_row_does_not_depend_on_its_neighbours_or_on_threads(tiles, monkeypatch):
-    monkeypatch.setattr(whisper, "_TILES", tiles)
-    monkeypatch.setattr(pooling, "_load", pooling._load.__wrapped__)
+def test_a_row_does_not_depend_on_its_neighbours_or_on_threads():
     clips = [vowel(100 + 30 * n, seconds=0.02 + 0.13 * n, noise=0.05) for n in range(7)]
     embedding = tiny().fit(clips)
     alone = np.vstack([embedding.transform([clip]) for clip in clips])

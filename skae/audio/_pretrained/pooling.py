@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 import numpy as np
 from scipy.signal import butter, sosfilt
 
-from skae._utils.threads import n_threads, thread_map
+from skae._utils.threads import thread_map
 from skae._utils.typing import Array
 from skae.audio._descriptors.mel import TOP
 from skae.audio._descriptors.pauses import without_pauses
@@ -24,8 +24,6 @@ _AMPLITUDE = 0.1
 _LOW_PASS = butter(8, TOP, fs=RATE, output="sos")
 #: Longer speech goes through in equal pieces, within Whisper's 30 seconds.
 _LONGEST, _SHORTEST = 20 * RATE, RATE // 10
-#: With about this much speech in a pack, its matrix products run at full speed.
-_PACK = 30 * RATE
 
 
 @dataclass(frozen=True)
@@ -72,14 +70,11 @@ class Embedder:
         encoder = _load(self.checkpoint, max(self.layers))
         cut = [np.array_split(speech, -(-len(speech) // _LONGEST)) for speech in speeches]
 
-        def encode(pack: Sequence[Array]) -> list[tuple[Array, float]]:
-            return encoder.average([self._piece(samples) for samples in pack])
+        def encode(samples: Array) -> tuple[Array, float]:
+            return encoder.average(self._piece(samples))
 
         parts = list(chain.from_iterable(cut))
-        packs = _packs(parts) if encoder.takes_packs else [[part] for part in parts]
-        found = chain.from_iterable(
-            list((thread_map if encoder.wants_threads else map)(encode, packs))
-        )
+        found = iter(list((thread_map if encoder.wants_threads else map)(encode, parts)))
         rows = []
         for pieces in cut:
             means, weights = zip(*islice(found, len(pieces)), strict=True)
@@ -92,14 +87,6 @@ class Embedder:
             sosfilt(_LOW_PASS, padded * _AMPLITUDE).astype(np.float32),
             (envelope(padded) ** self.pooling.exponent).astype(np.float32),
         )
-
-
-def _packs(parts: list[Array]) -> list[list[Array]]:
-    """The parts in their order, in packs of about equal length, as many for each thread."""
-    lengths = np.array([len(part) for part in parts])
-    n_packs = n_threads() * -(-lengths.sum() // (n_threads() * _PACK))
-    numbers = (lengths.cumsum() - lengths / 2) * n_packs // lengths.sum()
-    return [[parts[at] for at in np.flatnonzero(numbers == n)] for n in np.unique(numbers)]
 
 
 @lru_cache(maxsize=1)

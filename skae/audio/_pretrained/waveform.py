@@ -1,6 +1,5 @@
 """Models that take waveforms, such as wav2vec 2.0, through PyTorch and Transformers."""
 
-from collections.abc import Sequence
 from importlib.util import find_spec
 
 import numpy as np
@@ -15,7 +14,7 @@ class WaveformEncoder:
     """The first `depth` layers, with the same methods as `WhisperEncoder`."""
 
     #: PyTorch has threads of its own.
-    takes_packs = wants_threads = False
+    wants_threads = False
 
     def __init__(self, checkpoint: Checkpoint, depth: int) -> None:
         require_extra(checkpoint.model)
@@ -47,10 +46,7 @@ class WaveformEncoder:
                 f"that its config describes, such as {min(lacking)}."
             )
 
-    def average(self, pieces: Sequence[Piece]) -> list[tuple[Array, float]]:
-        return [self._average(piece) for piece in pieces]
-
-    def _average(self, piece: Piece) -> tuple[Array, float]:
+    def average(self, piece: Piece) -> tuple[Array, float]:
         import torch
 
         inputs = self._prepare(piece.samples, sampling_rate=RATE, return_tensors="pt").input_values

@@ -1,11 +1,5 @@
-"""Whisper's encoder in NumPy.
+"""Whisper's encoder in NumPy."""
 
-Nearly all of its time goes into matrix products, which are slow for the few frames of one short
-clip. So the frames of many pieces of speech are stacked, and go through each product together.
-Only attention looks across frames, and it takes each piece by itself.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +18,6 @@ _WINDOW, _HOP = 400, 160
 _LOGIT = (2.27979106e-06, -6.1866994e-05, -0.000246184379, 0.0729319171, 1.5956581)
 #: Elementwise work goes through so many numbers at a time, which then stay in the core's cache.
 _BLOCK = 1 << 15
-#: The numbers of rows that BLAS libraries multiply as one tile, or multiples of them.
-_TILES = (8, 12, 16, 48)
 
 
 @dataclass(frozen=True)
@@ -49,50 +41,25 @@ class WhisperEncoder:
         self._first, self._second = _affine(tensor, "conv1"), _affine(tensor, "conv2")
         self._positions = tensor("embed_positions.weight")
         self._layers = [_Layer(tensor, f"layers.{index}", n_heads) for index in range(depth)]
-        layer = self._layers[0]
-        products = self._second, layer.project, layer.merge, layer.expand, layer.contract
-        self._tile = next((n for n in _TILES if all(_is_tiled(x, n) for x in products)), None)
 
-    @property
-    def takes_packs(self) -> bool:
-        """Whether a piece's result is the same, to the last bit, beside any other pieces."""
-        return self._tile is not None
-
-    def average(self, pieces: Sequence[Piece]) -> list[tuple[Array, float]]:
-        """Each piece's mean state before the first layer and after each, and its frames' weight."""
-        state, spans = self._start([piece.samples for piece in pieces])
-        weights = [x.weights(len(state[span])) for x, span in zip(pieces, spans, strict=True)]
-
-        def averages(frames: Array) -> list[Array]:
-            return [x @ frames[span] / x.sum() for x, span in zip(weights, spans, strict=True)]
-
-        found = [averages(state)]
+    def average(self, piece: Piece) -> tuple[Array, float]:
+        """The mean state before the first layer and after each, and the weight of all frames."""
+        bands = _log_mel(piece.samples, self._first.weights.shape[1] // 3)
+        state = gelu(self._first(_windows(bands, step=1)))
+        state = gelu(self._second(_windows(state, step=2)))
+        state += self._positions[: len(state)]
+        weights = piece.weights(len(state))
+        totals = [weights @ state]
         for layer in self._layers:
-            state += layer.attend(state, spans)
+            state += layer.attend(state)
             units = layer.units(state)
-            if layer is self._layers[-1]:  # what remains is linear, so the average can come first
-                pairs = zip(averages(state), averages(units), strict=True)
-                found.append([before + layer.contract(active) for before, active in pairs])
+            if layer is self._layers[-1]:  # what remains is linear, so the mean can come first
+                mean = weights @ units / weights.sum()
+                totals.append(weights @ state + weights.sum() * layer.contract(mean))
             else:
                 state += layer.contract(units)
-                found.append(averages(state))
-        return [(np.array(means), x.sum()) for x, *means in zip(weights, *found, strict=True)]
-
-    def _start(self, pieces: Sequence[Array]) -> tuple[Array, list[slice]]:
-        """The stacked frames that enter the first layer, and which of them are each piece's."""
-        spans, n_rows = [], 0
-        for piece in pieces:
-            n_frames = (len(piece) // _HOP + 1) // 2
-            spans.append(slice(n_rows, n_rows + n_frames))
-            n_rows += n_frames + -n_frames % (self._tile or 1)
-        stacked = np.zeros((n_rows, self._second.weights.shape[1]), np.float32)
-        for piece, span in zip(pieces, spans, strict=True):
-            bands = _log_mel(piece, self._first.weights.shape[1] // 3)
-            stacked[span] = _windows(gelu(self._first(_windows(bands, step=1))), step=2)
-        state = gelu(self._second(stacked))
-        for span in spans:
-            state[span] += self._positions[: span.stop - span.start]
-        return state, spans
+                totals.append(weights @ state)
+        return np.array(totals) / weights.sum(), weights.sum()
 
 
 class _Layer:
@@ -112,19 +79,16 @@ class _Layer:
         )
         self.contract = _affine(tensor, f"{name}.fc2")
 
-    def attend(self, state: Array, spans: Sequence[slice]) -> Array:
+    def attend(self, state: Array) -> Array:
         projected = self.project(_standardize(state)).reshape(len(state), 3, self.n_heads, -1)
-        heads = np.zeros_like(projected[:, 0])
-        for span in spans:
-            query, key, value = projected[span].transpose(1, 2, 0, 3)
-            # With a query in each column, the softmax's reductions add whole rows, which is quick.
-            scores = key @ query.mT
-            scores -= scores.max(axis=1, keepdims=True)
-            # Below this, the weights or their products would be subnormal numbers, which are slow.
-            np.exp(scores.clip(-50, 0, out=scores), out=scores)
-            mixed = scores.mT @ value
-            np.divide(mixed, scores.sum(axis=1)[..., None], out=heads[span].transpose(1, 0, 2))
-        return self.merge(heads.reshape(state.shape))
+        query, key, value = projected.transpose(1, 2, 0, 3)
+        # With a query in each column, the softmax's reductions add whole rows, which is quick.
+        scores = key @ query.mT
+        scores -= scores.max(axis=1, keepdims=True)
+        # Below this, the weights or their products would be subnormal numbers, which are slow.
+        np.exp(scores.clip(-50, 0, out=scores), out=scores)
+        heads = scores.mT @ value / scores.sum(axis=1)[..., None]
+        return self.merge(heads.transpose(1, 0, 2).reshape(state.shape))
 
     def units(self, state: Array) -> Array:
         return gelu(self.expand(_standardize(state)))
@@ -169,17 +133,6 @@ def _standardize(rows: Array) -> Array:
     centred = rows - rows.mean(axis=1, keepdims=True)
     centred /= np.sqrt(np.vecdot(centred, centred)[:, None] / rows.shape[1] + 1e-5)
     return centred
-
-
-def _is_tiled(product: Affine, tile: int) -> bool:
-    """Whether whole tiles of rows give the same bits wherever they stand in the product.
-
-    BLAS rounds a row according to its place in a tile. So each piece is padded to whole tiles,
-    or else its features, and the model that a seed gives, would depend on its neighbours.
-    """
-    rows = np.random.default_rng(0).random((6 * tile, product.weights.shape[1]), np.float32)
-    whole, parts = product(rows), np.split(rows, [tile, 3 * tile])
-    return np.array_equal(whole, np.vstack([product(part) for part in parts]))
 
 
 def _affine(tensor: Tensors, name: str) -> Affine:
