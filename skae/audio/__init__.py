@@ -12,9 +12,9 @@ from skae.audio._io.segment import Segment
 from skae.audio._io.windows import find_windows, split_windows
 from skae.audio._log_mel import LogMelPatch
 from skae.audio._measurements import Measurements
-from skae.audio._screen import find_unusable
 from skae.audio._transformer import ClipTransformer, Measured, Recordings
 from skae.audio._turns import find_turns
+from skae.audio._unusable import find_unusable
 
 __all__ = [
     "AcousticFeatures",

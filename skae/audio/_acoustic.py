@@ -9,10 +9,10 @@ from skae._utils.parameters import check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.typing import Array
 from skae.audio._descriptors.contours import measure_contours
-from skae.audio._descriptors.edition import EDITIONS, Edition
 from skae.audio._descriptors.feature_set import Features, summarise
 from skae.audio._descriptors.pauses import without_pauses
 from skae.audio._descriptors.speech import isolate_speech
+from skae.audio._descriptors.version import VERSIONS, FeatureVersion
 from skae.audio._extract import Measure
 from skae.audio._io.load import RATE
 from skae.audio._transformer import ClipTransformer
@@ -38,8 +38,8 @@ class AcousticFeatures(ClipTransformer):
         Whether to add the speech's level in dB of full scale. Use it only if gain and distance
         to the microphone were the same for all recordings.
     edition : {1, 2}, default=2
-        Which definitions to use. Those of an edition never change. Choose 1 only to add to a
-        table that version 0.1.0 made.
+        The version of the feature set, within which no definition ever changes. Choose 1 only to
+        add to a table that skae 0.1.0 made.
     sample_rate : int, default=16000
         The rate of signals that are passed without one. Files state their own.
     cache : bool, default=True
@@ -111,31 +111,31 @@ class AcousticFeatures(ClipTransformer):
         return _names(self.edition)
 
     def _settings(self) -> str:
-        return repr(EDITIONS[self.edition])
+        return f"version {self.edition}"
 
     def _choose_names(self) -> Sequence[str]:
         check_flag("use_level", self.use_level)
-        check_number("edition", self.edition, min(EDITIONS), max(EDITIONS), integer=True)
+        check_number("edition", self.edition, min(VERSIONS), max(VERSIONS), integer=True)
         return [name for name in _names(self.edition) if self.use_level or name != _LEVEL]
 
     def _make_measure(self) -> Measure:
-        return partial(_measure, edition=EDITIONS[self.edition])
+        return partial(_measure, version=VERSIONS[self.edition])
 
 
-def _measure(signal: Array, edition: Edition) -> Array:
+def _measure(signal: Array, version: FeatureVersion) -> Array:
     speech = isolate_speech(signal)
-    features = _describe(speech.samples, edition)
+    features = _describe(speech.samples, version)
     values = [row for part in features for row in part.statistics.values()]
     return np.concatenate([*values, [speech.level]])
 
 
-def _describe(speech: Array, edition: Edition) -> Iterator[Features]:
-    speech, pauses = without_pauses(speech) if edition.cuts_pauses else (speech, np.empty(0))
-    return summarise(measure_contours(speech, edition), pauses, edition)
+def _describe(speech: Array, version: FeatureVersion) -> Iterator[Features]:
+    speech, pauses = without_pauses(speech) if version.cuts_pauses else (speech, np.empty(0))
+    return summarise(measure_contours(speech, version), pauses, version)
 
 
 @cache
 def _names(edition: int) -> tuple[str, ...]:
     """Names come from the code that computes the values, so the two cannot drift apart."""
-    features = _describe(np.ones(RATE // 100, np.float32), EDITIONS[edition])
+    features = _describe(np.ones(RATE // 100, np.float32), VERSIONS[edition])
     return (*(name for part in features for name in part.names), _LEVEL)

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE, decibels, frames, frequencies, power_spectrum
 from skae.audio._extract import extract
-from skae.audio._grain import GRAIN_SIZE, grain, pair_grains
+from skae.audio._fingerprint import FINGERPRINT_SIZE, fingerprint, matching_pairs
 from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, Signal, parse_clips, whole
 from skae.audio._io.errors import UnusableError
@@ -110,14 +110,14 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
     [[2, 5]]
     """
     clips = parse_clips(recordings, RATE)[0]
-    return pair_grains(_measure(clips, cache, n_jobs)[:, len(_COLUMNS) :])
+    return matching_pairs(_measure(clips, cache, n_jobs)[:, len(_COLUMNS) :])
 
 
 def _measure(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> Array:
-    """Silences and grain in one row, so that a file is read once. NaN if it cannot be read."""
+    """Silences and fingerprint in one row, so that a file is read once. NaN if it is unusable."""
     disk = FeatureCache.from_environment() if cache else None
-    rows = extract(clips, lambda: [_row], ["silences and grain 1"], disk, n_jobs).rows
-    blank = [np.full(len(_COLUMNS) + GRAIN_SIZE, np.nan)]
+    rows = extract(clips, lambda: [_row], ["silences and fingerprint 1"], disk, n_jobs).rows
+    blank = [np.full(len(_COLUMNS) + FINGERPRINT_SIZE, np.nan)]
     return np.array([rows.get(at, blank)[0] for at in range(len(clips))])
 
 
@@ -129,7 +129,7 @@ def _format(clip: Clip) -> tuple[str, str]:
 
 def _row(signal: Array) -> Array:
     signal -= signal.mean()
-    return np.concatenate([_silences(signal), grain(signal)])
+    return np.concatenate([_silences(signal), fingerprint(signal)])
 
 
 def _silences(signal: Array) -> Array:

@@ -16,8 +16,8 @@ _KNOTS = np.array([0, 125, 250, 500, 1000, 2000, 4000, 8000])
 _N_BANDS = 256
 _HERTZ = np.linspace(0, RATE / 2, _N_BANDS + 1)
 _LONGEST_ECHO = round(1.2 * RATE)
-#: Long recordings are degraded in pieces, each in a place of its own.
-_PIECE = 30 * RATE
+#: Long recordings are degraded in chunks, each in a place of its own.
+_CHUNK = 30 * RATE
 #: The chance of a room, of noise, of an equaliser, of little bass, of a narrow band, and of
 #: the clip being said twice.
 _CHANCES = np.array([0.45, 0.5, 0.7, 0.35, 0.35, 0.15])
@@ -65,8 +65,8 @@ class Degradation:
         clip = zlib.crc32(signal.data), self.seed
         turns = np.random.default_rng(clip).random(len(_STEPS)) + self.number * _STEPS
         rng = np.random.default_rng((*clip, self.number + 1))
-        pieces = np.array_split(signal / (np.abs(signal).max() or 1), -(-len(signal) // _PIECE))
-        return np.concatenate([_record(x, turns % 1 < _CHANCES, rng) for x in pieces])
+        chunks = np.array_split(signal / (np.abs(signal).max() or 1), -(-len(signal) // _CHUNK))
+        return np.concatenate([_record(x, turns % 1 < _CHANCES, rng) for x in chunks])
 
 
 def _record(speech: Array, chosen: Array, rng: np.random.Generator) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from skae._utils.parameters import check_number
 from skae._utils.stored import stored
-from skae.audio._extract import Finish, Measure
+from skae.audio._extract import BatchStep, Measure
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint
 from skae.audio._pretrained.pooling import POOLINGS, Embedder
@@ -130,10 +130,10 @@ class SpeechEmbedding(ClipTransformer):
     def _make_measure(self) -> Measure:
         embedder = self._embedder()
         embedder.checkpoint.fetch()  # here, so that the workers do not all wait for it
-        return embedder.measure
+        return embedder.prepare
 
-    def _make_finish(self) -> Finish:
-        return self._embedder().finish
+    def _make_batch_step(self) -> BatchStep:
+        return self._embedder().embed
 
     def _embedder(self) -> Embedder:
         checkpoint = Checkpoint(str(self.model), self.revision_).portable()

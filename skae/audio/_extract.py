@@ -19,15 +19,19 @@ from skae.audio._io.clips import Clip, Signal, span, whole
 from skae.audio._io.errors import SilenceError, UnusableError
 from skae.audio._io.load import RATE
 from skae.audio._io.spans import read_spans
-from skae.audio._lookup import Fingerprint, Lookup
+from skae.audio._lookup import FileDigest, Lookup
 from skae.audio._measurements import Measurements
+
+#: Part of every cache key. Raise it when decoding, `isolate_speech` or a `Degradation` changes any
+#: result.
+_FRONT_END_VERSION = 3
 
 #: Turns a 16 kHz signal, which it may overwrite, into a row. It must pickle.
 Measure = Callable[[Array], Array]
-#: For work that is quicker on many clips at once: turns what measures gave into the rows. It must
+#: For work that threads share: turns what measures gave for many clips into their rows. It must
 #: pickle, and no row may depend on the others.
-Finish = Callable[[list[Array]], list[Array]]
-#: A finish gets at most so many clips, or fewer if their arrays pass so many numbers.
+BatchStep = Callable[[list[Array]], list[Array]]
+#: A batch has at most so many clips, or fewer if their arrays pass so many numbers.
 _MOST_CLIPS, _MOST_NUMBERS = 32, 1 << 23
 
 
@@ -48,22 +52,22 @@ def extract(
     cache: FeatureCache | None,
     n_jobs: int | None = None,
     verbose: bool = False,
-    finish: Finish | None = None,
+    batch_step: BatchStep | None = None,
 ) -> Extraction:
     """Apply each measure to each clip, unless the row is known. A file is decoded once at most.
 
     Each of `settings` must determine what the measure in its place gives.
     """
-    settings = [hashlib.sha256(text.encode()).hexdigest() for text in settings]
+    settings = [hashlib.sha256(f"{_FRONT_END_VERSION} {x}".encode()).hexdigest() for x in settings]
     memory = Measurements.current().rows
     results: dict[int, list[Array] | UnusableError] = {}
-    fingerprint = functools.cache(Fingerprint.of)
+    digest_of = functools.cache(FileDigest.of)
     missing = []
     for position, clip in enumerate(clips):
         try:
             lookup = Lookup.of(position, clip, settings, memory)
             if cache and not lookup.is_complete:
-                lookup.find_on_disk(cache, fingerprint)
+                lookup.find_on_disk(cache, digest_of)
         except UnusableError as error:
             results[position] = error
             continue
@@ -74,11 +78,11 @@ def extract(
 
     if missing:
         measures, n_workers = make_measures(), effective_n_jobs(n_jobs)
-        size = min(_MOST_CLIPS, -(-len(missing) // n_workers)) if finish else 1
+        size = min(_MOST_CLIPS, -(-len(missing) // n_workers)) if batch_step else 1
         # Segments' samples are passed once each, so mapping them to files would only fill the disk.
         done = Parallel(n_jobs=n_jobs, return_as="generator", max_nbytes=None)(
-            delayed(_measure_group)(group, measures, finish, cache)
-            for group in _bundles(_tasks(missing, n_workers), size, len)
+            delayed(_measure_group)(group, measures, batch_step, cache)
+            for group in _batches(_tasks(missing, n_workers), size, len)
         )
         for lookup in track(chain.from_iterable(done), len(missing), "Reading recordings", verbose):
             results[lookup.position] = lookup.fault or lookup.remember(memory)
@@ -116,18 +120,18 @@ def _tasks(missing: list[Lookup], n_workers: int) -> Iterator[list[Lookup]]:
             yield from ([lookup] for lookup in _decode(group))
 
 
-def _bundles(
+def _batches(
     groups: Iterable[list[Lookup]], size: int, weigh: Callable[[list[Lookup]], int]
 ) -> Iterator[list[Lookup]]:
     """The groups, joined until each weighs at least `size`."""
-    bundle, weight = [], 0
+    batch, weight = [], 0
     for group in groups:
-        bundle += group
+        batch += group
         if (weight := weight + weigh(group)) >= size:
-            yield bundle
-            bundle, weight = [], 0
-    if bundle:
-        yield bundle
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
 
 
 def _by_source(lookups: Iterable[Lookup]) -> list[list[Lookup]]:
@@ -150,7 +154,7 @@ def _decode(group: list[Lookup]) -> Iterator[Lookup]:
 def _measure_group(
     group: list[Lookup],
     measures: Sequence[Measure],
-    finish: Finish | None,
+    batch_step: BatchStep | None,
     cache: FeatureCache | None,
 ) -> list[Lookup]:
     if cache:
@@ -162,10 +166,10 @@ def _measure_group(
     measured = ([_measure(lookup, measures)] for lookup in chain(ready, decoded))
     done = []
     with one_blas_thread():
-        for bundle in _bundles(measured, _MOST_NUMBERS if finish else 0, _n_numbers):
-            arrays = [array for lookup in bundle for array in lookup.fresh.values()]
-            rows = iter(finish(arrays) if finish and arrays else arrays)
-            for lookup in bundle:
+        for batch in _batches(measured, _MOST_NUMBERS if batch_step else 0, _n_numbers):
+            arrays = [array for lookup in batch for array in lookup.fresh.values()]
+            rows = iter(batch_step(arrays) if batch_step and arrays else arrays)
+            for lookup in batch:
                 for index in lookup.fresh:
                     lookup.rows[index] = next(rows).astype(np.float32)
                 if cache and lookup.fresh:

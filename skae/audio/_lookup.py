@@ -20,14 +20,14 @@ from skae.audio._io.sources import check_header
 _LARGE_FILE = 1 << 25
 
 
-class Fingerprint(NamedTuple):
+class FileDigest(NamedTuple):
     """A file's content, and its size and time as they were before that was read."""
 
     digest: str
     stamp: tuple[int, int] | None
 
     @classmethod
-    def of(cls, path: Path) -> "Fingerprint":
+    def of(cls, path: Path) -> "FileDigest":
         stamp = _stamp(path)
         with open_file(path) as file:
             return cls(hashlib.file_digest(file, "sha256").hexdigest(), stamp)  # type: ignore[call-overload]
@@ -48,7 +48,7 @@ class Lookup:
     stamp: tuple[int, int] | None = None
     #: From when it is decoded until it is measured.
     samples: Array | None = None
-    #: From then until it is finished: what each measure gave, by its index.
+    #: From then until its batch is done: what each measure gave, by its index.
     fresh: dict[int, Array] = field(default_factory=dict)
     fault: UnusableError | None = None
 
@@ -68,16 +68,16 @@ class Lookup:
     def is_complete(self) -> bool:
         return all(row is not None for row in self.rows)
 
-    def find_on_disk(self, cache: FeatureCache, fingerprint: Callable[[Path], Fingerprint]) -> None:
+    def find_on_disk(self, cache: FeatureCache, digest_of: Callable[[Path], FileDigest]) -> None:
         if isinstance(self.clip, Signal):
             self.digest = str(self.name)
         elif isinstance(self.clip, Segment):
-            content, self.stamp = fingerprint(self.clip.path)
+            content, self.stamp = digest_of(self.clip.path)
             self.digest = hashlib.sha256(f"{content} {span(self.clip)}".encode()).hexdigest()
         else:
             if (_stamp(self.clip) or (0, 0))[0] > _LARGE_FILE:
                 check_header(self.clip)
-            self.digest, self.stamp = fingerprint(self.clip)
+            self.digest, self.stamp = digest_of(self.clip)
         self.consult(cache)
 
     def consult(self, cache: FeatureCache) -> None:

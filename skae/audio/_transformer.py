@@ -14,14 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import SPEAKER_COLUMN, with_speakers
 from skae._utils.typing import Array
-from skae.audio._extract import Finish, Measure, extract
+from skae.audio._extract import BatchStep, Measure, extract
 from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.errors import AudioError
-
-#: Part of every cache key. Raise it when decoding, `isolate_speech` or a `Degradation` changes any
-#: result.
-_FRONT_END_VERSION = 3
 
 #: Paths, signals or segments; or pairs of those and speakers, as a list or a table.
 Recordings = Iterable[Any]
@@ -98,7 +94,7 @@ class ClipTransformer(TransformerMixin, BaseEstimator):
         """Called only when a clip is not cached, so it may be slow."""
         raise NotImplementedError
 
-    def _make_finish(self) -> Finish | None:
+    def _make_batch_step(self) -> BatchStep | None:
         """What turns the measure's results into rows, many at a time, if they are none yet."""
         return None
 
@@ -191,7 +187,7 @@ class ClipTransformer(TransformerMixin, BaseEstimator):
             measure = self._make_measure()
             return [measure, *(partial(_altered, alter, measure) for alter in alterations)]
 
-        plain = f"{type(self).__name__} {_FRONT_END_VERSION} {self._settings()} {list(position)}"
+        plain = f"{type(self).__name__} {self._settings()} {list(position)}"
         found = extract(
             parse_clips(X, self.sample_rate)[0],
             make_measures,
@@ -199,7 +195,7 @@ class ClipTransformer(TransformerMixin, BaseEstimator):
             FeatureCache.from_environment() if self.cache else None,
             self.n_jobs,
             self.verbose,
-            self._make_finish(),
+            self._make_batch_step(),
         )
         shape = len(found.rows), 1 + len(alterations), len(position)
         rows = np.array(list(found.rows.values()), np.float32).reshape(shape)

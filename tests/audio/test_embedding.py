@@ -15,7 +15,7 @@ import skae
 from skae.audio import SpeechEmbedding
 from skae.audio._pretrained import waveform, whisper
 from skae.audio._pretrained.checkpoint import Checkpoint
-from skae.audio._pretrained.piece import Piece
+from skae.audio._pretrained.chunk import Chunk
 
 TINY = "openai/whisper-tiny"
 
@@ -71,7 +71,7 @@ def test_the_states_are_those_of_transformers(transformers, n_samples):
         np.arange(n_frames) == 0,
         np.arange(n_frames) == n_frames - 1,
     ):
-        means, weight = ours.average(Piece(signal, emphasis.astype(np.float32)))
+        means, weight = ours.average(Chunk(signal, emphasis.astype(np.float32)))
         assert weight == emphasis.sum()
         assert_allclose(means, np.average(theirs, 1, emphasis), atol=2e-4, rtol=2e-4)
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from skae._utils.typing import Array
 from skae.audio._descriptors import pitch, spectrum, voice
-from skae.audio._descriptors.edition import Edition
 from skae.audio._descriptors.formants import find_formants
 from skae.audio._descriptors.frames import FRAME_RATE, HOP, decibels, frames, power_spectrum
 from skae.audio._descriptors.mel import N_FFT, mel_filters
+from skae.audio._descriptors.version import FeatureVersion
 
 #: Frames analysed at a time, and the context that each block borrows from its neighbours.
 _BLOCK, _OVERLAP = 3000, 52
@@ -47,14 +47,14 @@ class Contours(NamedTuple):
         return ~np.isnan(self.voice.row("pitch"))
 
 
-def measure_contours(speech: Array, edition: Edition) -> Contours:
+def measure_contours(speech: Array, version: FeatureVersion) -> Contours:
     """Analyse normalised speech a block at a time, so that memory grows with the contours alone."""
     n_frames = len(speech) // HOP + 1
     groups: list[Group] = []
     for start in range(0, n_frames, _BLOCK):
         lead, length = min(start, _OVERLAP), min(_BLOCK, n_frames - start)
         block = speech[(start - lead) * HOP : (start + _BLOCK + _OVERLAP) * HOP]
-        measured = _measure_block(block, edition)
+        measured = _measure_block(block, version)
         groups = groups or [
             Group(names, np.empty((len(names), n_frames), np.float32)) for names, _ in measured
         ]
@@ -66,8 +66,8 @@ def measure_contours(speech: Array, edition: Edition) -> Contours:
     return Contours(*(group.at(span) for group in groups))
 
 
-def _measure_block(speech: Array, edition: Edition) -> Contours:
-    step = edition.voice_step
+def _measure_block(speech: Array, version: FeatureVersion) -> Contours:
+    step = version.voice_step
     power = power_spectrum(frames(speech, spectrum.WINDOW), N_FFT)
     power += spectrum.FLOOR
     fine_power = power_spectrum(frames(speech, pitch.WINDOW)[::step], pitch.N_FFT)
@@ -79,7 +79,7 @@ def _measure_block(speech: Array, edition: Edition) -> Contours:
         _voice_quality(
             speech, voiced * step, hertz[voiced], periodicity[voiced], fine_power[voiced]
         )
-        | _formants(power[::step], voiced, edition)
+        | _formants(power[::step], voiced, version)
     )
     sparse = np.full((len(names), len(hertz)), np.nan, np.float32)
     sparse[:, voiced] = values
@@ -123,10 +123,10 @@ def _voice_quality(
     }
 
 
-def _formants(power: Array, voiced: Array, edition: Edition) -> dict[str, Array]:
+def _formants(power: Array, voiced: Array, version: FeatureVersion) -> dict[str, Array]:
     """Formants are the dearest measure and move slowly, so every other one is interpolated."""
     chosen, contours = voiced[voiced % 2 == 0], {}
-    for analysis in edition.formants:
+    for analysis in version.formants:
         centres, widths = find_formants(power[chosen], analysis.ceiling, analysis.widest)
         kinds = {"": centres, "_bandwidth": widths} if analysis.is_detailed else {"": centres}
         for suffix, tracks in kinds.items():

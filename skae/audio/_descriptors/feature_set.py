@@ -1,6 +1,6 @@
 """Which statistics of which contours make up the acoustic features, and what each is called.
 
-A name is ``contour.frames.statistic``. Within an edition it fixes its definition for good.
+A name is ``contour.frames.statistic``. Within a version it fixes its definition for good.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +12,10 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.audio._descriptors import functionals as f
 from skae.audio._descriptors.contours import Contours, Group
-from skae.audio._descriptors.edition import Edition
 from skae.audio._descriptors.formants import N_FORMANTS
 from skae.audio._descriptors.prosody import intonation, pitch_profile, timing
 from skae.audio._descriptors.states import coincidence, find_states
+from skae.audio._descriptors.version import FeatureVersion
 
 _FEWEST_FRAMES = 3
 _N_LEADING_MFCC = 8
@@ -40,22 +40,22 @@ class Features(NamedTuple):
         return [f"{x}.{self.frames}.{label}" for label in self.statistics for x in self.contours]
 
 
-def summarise(contours: Contours, pauses: Array, edition: Edition) -> Iterator[Features]:
+def summarise(contours: Contours, pauses: Array, version: FeatureVersion) -> Iterator[Features]:
     """Every feature of one clip, given the seconds of each pause that was cut out of it."""
     pitch, row = contours.voice.row("pitch"), contours.spectrum.row
     loudness = row("loudness")
-    yield from _voice_features(contours.voice, loudness, edition)
-    yield Features.of_one("pitch", "contour", intonation(pitch, edition.voice_step))
+    yield from _voice_features(contours.voice, loudness, version)
+    yield Features.of_one("pitch", "contour", intonation(pitch, version.voice_step))
     yield Features.of_one("timing", "all", timing(contours.voiced, row("level"), loudness, pauses))
-    if edition.has_sturdy_statistics:
+    if version.has_robust_statistics:
         yield Features.of_one("pitch", "loud", pitch_profile(pitch, loudness**2))
-        yield from _sturdy_statistics(contours, loudness)
+        yield from _robust_statistics(contours, loudness)
         yield from _state_features(find_states(contours))
     else:
         yield from _plain_statistics(contours, loudness)
 
 
-def _sturdy_statistics(contours: Contours, loudness: Array) -> Iterator[Features]:
+def _robust_statistics(contours: Contours, loudness: Array) -> Iterator[Features]:
     voiced, (names, values) = contours.voiced, contours.spectrum
     whole = _distribution_and_trend(values) | f.modulation(values) | f.ends(values, loudness)
     yield Features(names, "all", whole)
@@ -112,12 +112,12 @@ def _covariances(
     yield _pairs(names, "delta", "log_covariance", f.log_covariance(slopes, floor_of_slopes))
 
 
-def _voice_features(group: Group, loudness: Array, edition: Edition) -> Iterator[Features]:
+def _voice_features(group: Group, loudness: Array, version: FeatureVersion) -> Iterator[Features]:
     """All are 0 for a clip with no voiced frame, such as a whisper."""
     voiced = np.flatnonzero(~np.isnan(group.row("pitch")))
     if not len(voiced):
         steady = Group(group.names, np.zeros((len(group.names), _FEWEST_FRAMES)))
-        for features in _voice_features(steady, np.ones(_FEWEST_FRAMES), edition):
+        for features in _voice_features(steady, np.ones(_FEWEST_FRAMES), version):
             zeros = np.zeros(len(features.contours))
             yield features._replace(statistics=dict.fromkeys(features.statistics, zeros))
         return
@@ -127,10 +127,10 @@ def _voice_features(group: Group, loudness: Array, edition: Edition) -> Iterator
         values = np.where(missing, usual[:, None].astype(values.dtype), values)
 
     # Formants that are not detailed come last, and get few statistics.
-    n_main = len(group.names) - N_FORMANTS * sum(not x.is_detailed for x in edition.formants)
+    n_main = len(group.names) - N_FORMANTS * sum(not x.is_detailed for x in version.formants)
     names, main, rest = group.names[:n_main], values[:n_main], values[n_main:]
     steps = np.abs(np.diff(main))[:, np.diff(voiced) == 1]
-    ends = f.ends(main, loudness[voiced]) if edition.has_sturdy_statistics else {}
+    ends = f.ends(main, loudness[voiced]) if version.has_robust_statistics else {}
     yield Features(names, "voiced", _distribution_and_trend(main) | ends)
     yield Features(names, "step", f.moments(steps if steps.size else 0 * main))
     yield Features(group.names[n_main:], "voiced", f.moments(rest) | f.percentiles(rest))

@@ -20,7 +20,8 @@ def mel_filters(
     n_bands: int, n_fft: int = N_FFT, low: float = 50, high: float = TOP, slaney: bool = False
 ) -> Array:
     """A triangle in each column: of height 1 on HTK's scale, or of area 1 on Slaney's."""
-    mels = np.linspace(*_to_mels(np.array([low, high]), slaney), n_bands + 2)
+    first, last = _to_mels(np.array([low, high]), slaney)
+    mels = np.linspace(first, last, n_bands + 2)
     bins = np.fft.rfftfreq(n_fft, 1 / RATE)
     triangles = [
         np.interp(bins, corners, [0, 2 / np.ptp(corners) if slaney else 1, 0])

@@ -76,8 +76,8 @@ class Checkpoint:
 class Tensors:
     """Reads the tensors of an encoder one by one, so that the others never reach memory."""
 
-    def __init__(self, checkpoint: Checkpoint, landmark: str) -> None:
-        """Names are taken relative to the module that holds the tensor `landmark`."""
+    def __init__(self, checkpoint: Checkpoint, first_tensor: str) -> None:
+        """Names are taken relative to the module that holds the tensor `first_tensor`."""
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
         from safetensors import safe_open
 
@@ -85,8 +85,8 @@ class Tensors:
         for path in _weight_files(checkpoint.fetch()):
             file = safe_open(path, "numpy")
             self._files.update(dict.fromkeys(file.keys(), file))
-        holders = (name for name in self._files if name.endswith(landmark))
-        self._prefix = next(holders, "").removesuffix(landmark)
+        holders = (name for name in self._files if name.endswith(first_tensor))
+        self._prefix = next(holders, "").removesuffix(first_tensor)
 
     def __call__(self, name: str) -> Array:
         if (name := self._prefix + name) not in self._files:

@@ -1,4 +1,4 @@
-"""From speech to rows: the pieces that go through an encoder, and what is kept of its states."""
+"""From speech to rows: the chunks that go through an encoder, and what is kept of its states."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ from skae.audio._descriptors.pauses import without_pauses
 from skae.audio._descriptors.speech import envelope, isolate_speech
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint
-from skae.audio._pretrained.piece import Piece
+from skae.audio._pretrained.chunk import Chunk
 from skae.audio._pretrained.waveform import WaveformEncoder
 from skae.audio._pretrained.whisper import WhisperEncoder
 
 #: Speech is presented at this amplitude, about that of the models' training data.
 _AMPLITUDE = 0.1
 _LOW_PASS = butter(8, TOP, fs=RATE, output="sos")
-#: Longer speech goes through in equal pieces, within Whisper's 30 seconds.
+#: Longer speech goes through in equal chunks, within Whisper's 30 seconds.
 _LONGEST, _SHORTEST = 20 * RATE, RATE // 10
 
 
@@ -56,34 +56,34 @@ POOLINGS = {
 
 @dataclass(frozen=True)
 class Embedder:
-    """A measure of one signal, and the finish of many."""
+    """Prepares each signal by itself, and embeds many together."""
 
     checkpoint: Checkpoint
     layers: tuple[int, ...]
     pooling: Pooling
 
-    def measure(self, signal: Array) -> Array:
+    def prepare(self, signal: Array) -> Array:
         speech = isolate_speech(signal).samples
         return without_pauses(speech)[0] if self.pooling.cuts_pauses else speech
 
-    def finish(self, speeches: list[Array]) -> list[Array]:
+    def embed(self, speeches: list[Array]) -> list[Array]:
         encoder = _load(self.checkpoint, max(self.layers))
         cut = [np.array_split(speech, -(-len(speech) // _LONGEST)) for speech in speeches]
 
         def encode(samples: Array) -> tuple[Array, float]:
-            return encoder.average(self._piece(samples))
+            return encoder.average(self._chunk(samples))
 
         parts = list(chain.from_iterable(cut))
         found = iter(list((thread_map if encoder.wants_threads else map)(encode, parts)))
         rows = []
-        for pieces in cut:
-            means, weights = zip(*islice(found, len(pieces)), strict=True)
+        for chunks in cut:
+            means, weights = zip(*islice(found, len(chunks)), strict=True)
             rows.append(self.pooling.row(np.average(means, 0, weights)[list(self.layers)]))
         return rows
 
-    def _piece(self, speech: Array) -> Piece:
+    def _chunk(self, speech: Array) -> Chunk:
         padded = np.pad(speech, (0, max(0, _SHORTEST - len(speech))))
-        return Piece(
+        return Chunk(
             sosfilt(_LOW_PASS, padded * _AMPLITUDE).astype(np.float32),
             (envelope(padded) ** self.pooling.exponent).astype(np.float32),
         )

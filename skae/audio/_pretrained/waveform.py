@@ -7,7 +7,7 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint
-from skae.audio._pretrained.piece import Piece
+from skae.audio._pretrained.chunk import Chunk
 
 
 class WaveformEncoder:
@@ -46,14 +46,14 @@ class WaveformEncoder:
                 f"that its config describes, such as {min(lacking)}."
             )
 
-    def average(self, piece: Piece) -> tuple[Array, float]:
+    def average(self, chunk: Chunk) -> tuple[Array, float]:
         import torch
 
-        inputs = self._prepare(piece.samples, sampling_rate=RATE, return_tensors="pt").input_values
+        inputs = self._prepare(chunk.samples, sampling_rate=RATE, return_tensors="pt").input_values
         with torch.inference_mode():
             found = self._model(inputs, output_hidden_states=True).hidden_states
         states = np.vstack([state.numpy() for state in found])
-        weights = piece.weights(states.shape[1])
+        weights = chunk.weights(states.shape[1])
         return weights @ states / weights.sum(), weights.sum()
 
 

@@ -10,7 +10,7 @@ from skae._utils.typing import Array
 from skae.audio._descriptors.mel import mel_filters
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint, Tensors
-from skae.audio._pretrained.piece import Piece
+from skae.audio._pretrained.chunk import Chunk
 
 _WINDOW, _HOP = 400, 160
 #: The normal distribution function's logit is x times this polynomial in x², fitted up to x = 6.
@@ -42,13 +42,13 @@ class WhisperEncoder:
         self._positions = tensor("embed_positions.weight")
         self._layers = [_Layer(tensor, f"layers.{index}", n_heads) for index in range(depth)]
 
-    def average(self, piece: Piece) -> tuple[Array, float]:
+    def average(self, chunk: Chunk) -> tuple[Array, float]:
         """The mean state before the first layer and after each, and the weight of all frames."""
-        bands = _log_mel(piece.samples, self._first.weights.shape[1] // 3)
+        bands = _log_mel(chunk.samples, self._first.weights.shape[1] // 3)
         state = gelu(self._first(_windows(bands, step=1)))
         state = gelu(self._second(_windows(state, step=2)))
         state += self._positions[: len(state)]
-        weights = piece.weights(len(state))
+        weights = chunk.weights(len(state))
         totals = [weights @ state]
         for layer in self._layers:
             state += layer.attend(state)

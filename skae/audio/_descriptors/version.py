@@ -1,4 +1,4 @@
-"""The editions of the acoustic features. A released one never changes: stored models use it."""
+"""The versions of the acoustic features. A released one never changes: stored models use it."""
 
 from dataclasses import dataclass
 
@@ -15,25 +15,25 @@ class FormantAnalysis:
 
 
 @dataclass(frozen=True)
-class Edition:
+class FeatureVersion:
     cuts_pauses: bool
     #: The voice is measured in one frame of so many, and interpolated in the others.
     voice_step: int
     formants: tuple[FormantAnalysis, ...]
     #: Whether statistics that mostly repeat others give way to some that suffer less from noise,
     #: echoes and length, and to the states of the voice.
-    has_sturdy_statistics: bool
+    has_robust_statistics: bool
 
 
-EDITIONS = {
-    1: Edition(False, 1, (FormantAnalysis("log_f", 5500, widest=900),), False),
-    2: Edition(
+VERSIONS = {
+    1: FeatureVersion(False, 1, (FormantAnalysis("log_f", 5500, widest=900),), False),
+    2: FeatureVersion(
         cuts_pauses=True,
         voice_step=2,
         formants=(
             FormantAnalysis("log_f", 5500),
             FormantAnalysis("log_child_f", 7000, is_detailed=False),
         ),
-        has_sturdy_statistics=True,
+        has_robust_statistics=True,
     ),
 }

@@ -8,7 +8,7 @@ from skae._utils.typing import Array
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
     """Up to 20 seconds at 16 kHz. The `emphasis` covers them at any even rate."""
 
     samples: Array
