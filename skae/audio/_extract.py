@@ -24,7 +24,7 @@ from skae.audio._measurements import Measurements
 
 #: Part of every cache key. Raise it when decoding, `isolate_speech` or a `Degradation` changes any
 #: result.
-_FRONT_END_VERSION = 3
+_FRONT_END_VERSION = 4
 
 #: Turns a 16 kHz signal, which it may overwrite, into a row. It must pickle.
 Measure = Callable[[Array], Array]
