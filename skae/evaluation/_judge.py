@@ -64,7 +64,7 @@ class Judge:
             *confounds.check_conditions(self.conditions),
             *confounded,
             *unread.values(),
-            *self._check_rows(sample, target),
+            *self._check_rows(trial, sample, target),
         ]
         classes, probabilities = target.classes, found.probabilities
         return Evaluation(
@@ -104,7 +104,7 @@ class Judge:
                 sample, found.baselines[NOT_DENOISED], found.baselines["LDA"]
             )
 
-    def _check_rows(self, sample: Sample, target: Target) -> Iterator[Finding]:
+    def _check_rows(self, trial: Trial, sample: Sample, target: Target) -> Iterator[Finding]:
         study, ids = self.study, self.study.speakers
         if isinstance(study.inputs, Table):
             yield from check_columns(sample, self.numbers.iloc[study.tested])
@@ -112,6 +112,8 @@ class Judge:
             return
         if target.classes is not None:
             yield from check_mixed_labels(sample.truth, ids[study.tested])
+            if is_per_speaker(study, trial.name):
+                yield from checks.check_ranked(trial.pairs is not None)
         if len(study.trained):
             yield from check_twins(
                 self.numbers, study.task.targets["label"].values, ids, study.folds

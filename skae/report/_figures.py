@@ -98,7 +98,7 @@ def _of_predictions(result: Evaluation) -> Iterator[_Plan]:
     caption = "Hits (blue) and misses (orange). The corner holds the accuracy."
     yield "confusion", caption, partial(plotting.ConfusionDisplay.from_predictions, *pair)
     if isinstance(result.per_speaker, SpeakerDecisions):
-        caption = "The ROC curve, with one decision a speaker."
+        caption = "The ROC curve, among speakers who were held out together."
         yield "roc", caption, partial(plotting.RocDisplay.from_evaluation, result)
     if len(result.recall_per_speaker):
         caption = "The score of each speaker."

@@ -54,6 +54,13 @@ def test_the_verdict_is_the_areas_even_if_the_threshold_is_off():
     assert repr(result).count("p = ") == 1
 
 
+def test_folds_that_never_mix_the_labels_give_no_area():
+    X, y, speakers = draw("diagnosis", 4, 12)
+    result = evaluate(GaussianNB(), X, y, speakers=speakers, cv=speakers % 4, **QUICK)
+    assert result.per_speaker is None
+    assert "no-auc" in [finding.kind for finding in result.findings]
+
+
 def test_the_model_itself_can_be_fitted_to_the_shuffles():
     X, y, speakers = draw("diagnosis", 4, 20)
     options = {"speakers": speakers, "cv": 2, "n_permutations": 20, "refit_permutations": True}

@@ -125,7 +125,9 @@ MONTHS = 60 + 2 * PEOPLE
     ids=["chat", "words", "letters", "gaps", "births"],
 )
 def test_ages_are_read_as_people_write_them(ages):
-    assert "from age alone" in found(voices(), covariates={"age": ages})["covariate"]
+    message = found(voices() + GROUP[:, None], covariates={"age": ages})["covariate"]
+    assert "from age alone" in message
+    assert "may be all it has learnt" in message
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from skae.evaluation._statistics.stand_in import ridge_predictions
 
 #: A score this far above chance could explain a result.
 _WORTH_TELLING = 0.1
+#: With this share of the model's lead, what the model seems to add may be a rough adjustment's.
+_NEARLY_AS_WELL = 0.8
 _MOST_SUBGROUPS = 12
 _FOLDS = 10
 _RIDGE = 0.01
@@ -68,20 +70,20 @@ class Confounds:
             is_news = name != _TOGETHER or not findings
             if is_news and alone.p_value < SIGNIFICANCE and self._is_telling(alone):
                 what = "the covariates" if name == _TOGETHER else str(name)
-                findings.append(self._finding(what, alone, added.interval[0] > 0))
+                findings.append(self._finding(what, alone, predicted, added.interval[0] > 0))
         headers = ["alone", "p_value", "added", "low", "high"]
         return pd.DataFrame(rows.values(), list(rows), headers, dtype=float), findings
 
-    def _finding(self, name: str, alone: Tested, adds: bool) -> Finding:
-        outlook = (
-            "the model is still above chance, so that explains a part of its score at most."
-            if adds
-            else "the model is not shown to beat chance, so that may be all it has learnt."
-        )
-        return Finding(
-            "covariate",
-            f"{self._told_from(name, alone)} Among clips that are alike in {name}, {outlook}",
-        )
+    def _finding(self, name: str, alone: Tested, predicted: Array, adds: bool) -> Finding:
+        among, chance = f"Among clips that are alike in {name}, the model", alone.metric.chance
+        lead = self.sample.estimate(predicted).value - chance
+        if not adds:
+            outlook = f"{among} is not shown to beat chance, so that may be all it has learnt."
+        elif alone.score - chance >= _NEARLY_AS_WELL * lead:
+            outlook = "The model does little better, if at all, so that may be all it has learnt."
+        else:
+            outlook = f"{among} is still above chance, so that explains only part of its score."
+        return Finding("covariate", f"{self._told_from(name, alone)} {outlook}")
 
     def _alone(self, columns: Array) -> Tested:
         """The ridge model is its own stand-in here, so the test is exact."""

@@ -129,7 +129,7 @@ def _number(text: str) -> float:
     """NaN if it is none. An age is in years."""
     if age := _AGE.fullmatch(text.lower()):
         years, months, days = (int(part or 0) for part in age.groups())
-        return years + months / 12 + days / 365
+        return round(years + months / 12 + days / 365, 2)
     if re.fullmatch(r"\d{4}-\d\d-\d\d.*", text):
         day = pd.to_datetime(text[:10], errors="coerce")
         return day.year + (day.day_of_year - 1) / 366

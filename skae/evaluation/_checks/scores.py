@@ -36,6 +36,15 @@ def check_chance(tested: Tested, count: int, smallest_p: float) -> Iterator[Find
         )
 
 
+def check_ranked(is_ranked: bool) -> Iterator[Finding]:
+    if not is_ranked:
+        yield Finding(
+            "no-auc",
+            "There is no AUC over speakers, because in these folds some label is never held out "
+            "together with another, and two models' scores cannot be compared.",
+        )
+
+
 def check_collapse(truth: Array, predicted: Array, classes: Array) -> Iterator[Finding]:
     favourite = np.bincount(predicted[predicted >= 0], minlength=1).argmax()
     # The share of each class's clips that get the favourite, so that imbalance does not count.
