@@ -15,7 +15,7 @@ from skae._utils.progress import track
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
 from skae.audio._io.cache import FeatureCache
-from skae.audio._io.clips import Clip, Signal, span, whole
+from skae.audio._io.clips import Clip, Signal, source_of, span
 from skae.audio._io.errors import SilenceError, UnusableError
 from skae.audio._io.load import RATE
 from skae.audio._io.spans import read_spans
@@ -137,14 +137,14 @@ def _batches(
 def _by_source(lookups: Iterable[Lookup]) -> list[list[Lookup]]:
     groups = defaultdict(list)
     for lookup in lookups:
-        source = whole(lookup.clip)
+        source = source_of(lookup.clip)
         groups[lookup.position if isinstance(source, Signal) else source].append(lookup)
     return list(groups.values())
 
 
 def _decode(group: list[Lookup]) -> Iterator[Lookup]:
     """Copies of the lookups of one source, each with its samples or its fault."""
-    for at, result in read_spans(whole(group[0].clip), [span(x.clip) for x in group], RATE):
+    for at, result in read_spans(source_of(group[0].clip), [span(x.clip) for x in group], RATE):
         if isinstance(result, UnusableError):
             yield replace(group[at], fault=result)
         else:

@@ -73,7 +73,8 @@ class Lookup:
             self.digest = str(self.name)
         elif isinstance(self.clip, Segment):
             content, self.stamp = digest_of(self.clip.path)
-            self.digest = hashlib.sha256(f"{content} {span(self.clip)}".encode()).hexdigest()
+            part = f"{span(self.clip)}{self.clip.channel or ''}"
+            self.digest = hashlib.sha256(f"{content} {part}".encode()).hexdigest()
         else:
             if (_stamp(self.clip) or (0, 0))[0] > _LARGE_FILE:
                 check_header(self.clip)

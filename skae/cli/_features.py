@@ -29,7 +29,7 @@ def features(out: Path, **options: Any) -> None:
     with job.running():
         corpus = job.usable(corpus)
         values = job.transformer().set_output(transform="pandas").fit_transform(corpus.paths)
-    known = corpus.table.filter(["path", "start", "end", "label", "speaker", "category"])
+    known = corpus.table.filter(["path", "start", "end", "channel", "label", "speaker", "category"])
     if not any(corpus.labels):
         known = known.drop(columns="label")
         click.echo("No labels were found. If the names hold them, give --pattern.", err=True)

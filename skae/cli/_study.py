@@ -124,7 +124,7 @@ def _title(job: Job, design: Design) -> str:
 def _prediction_table(result: Evaluation, corpus: Corpus) -> pd.DataFrame:
     table = result.predictions.drop(columns="recording")
     if corpus.has_recordings:
-        where = corpus.table.filter(["path", "start", "end"])
+        where = corpus.table.filter(["path", "start", "end", "channel"])
     else:
         where = pd.DataFrame({"row": corpus.table.index + 1})
     table = where.loc[table.index].join(table)

@@ -31,7 +31,8 @@ class Corpus:
     ----------
     table : DataFrame
         One row a recording: "path", "label", perhaps "speaker" and "category", "start" and "end"
-        in seconds if the rows are segments, and any other columns of the sheet, as text.
+        in seconds if the rows are segments, "channel" if they lie on single channels, and any
+        other columns of the sheet, as text.
     sheet : Path, optional
         The file that listed them.
     annotations : tuple of Path, optional
@@ -73,7 +74,7 @@ class Corpus:
             )
         if "start" not in self.table:
             return list(self.table["path"])
-        return [Segment(*row) for row in self.table[["path", "start", "end"]].to_numpy()]
+        return segments_of(self.table)
 
     @property
     def files(self) -> list[Path]:
@@ -190,6 +191,17 @@ class Corpus:
             f"{len(set(self.table[r]) - {''})} {plurals[r]}" for r in plurals if r in self.table
         ]
         return f"Corpus({', '.join([f'{len(self)} {rows}', *counts])})"
+
+
+def segments_of(table: pd.DataFrame) -> list[Segment]:
+    """A channel that was read is an integer. Text, such as "telephone", names none."""
+    channels = table.get("channel", [None] * len(table))
+    return [
+        Segment(path, start, end, channel if isinstance(channel, int) else None)
+        for (path, start, end), channel in zip(
+            table[["path", "start", "end"]].to_numpy(), channels, strict=True
+        )
+    ]
 
 
 def is_bookkeeping(header: str) -> bool:

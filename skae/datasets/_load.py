@@ -11,7 +11,7 @@ from skae.datasets._annotations.choose import has_label_tier, is_relevant
 from skae.datasets._annotations.pairs import is_annotation, may_be_about, read_annotations
 from skae.datasets._annotations.rows import TierReader
 from skae.datasets._annotations.tier import Annotation
-from skae.datasets._corpus import ROLES, Corpus
+from skae.datasets._corpus import ROLES, Corpus, segments_of
 from skae.datasets._files import (
     UNREAD_FORMATS,
     is_recording,
@@ -207,7 +207,7 @@ def load_segments(
         tiers = TierReader(check, tier, speaker_tier=False)
         table = check.segments(tiers.read_rows(_folder_of(source), annotations))
         _report_left_out(source, set(table["path"]), "nothing is marked in")
-    return [Segment(**row) for row in table.to_dict("records")]
+    return segments_of(table)
 
 
 def list_annotations(

@@ -85,9 +85,10 @@ def label_recordings(
     -------
     DataFrame
         A row for each recording, segment, turn or window. It has "path"; "start" and "end" in
-        seconds, unless all rows are whole recordings; "predicted"; and ``p_`` with each label for
-        its probability. A two-stage model adds "predicted_category" and ``p_category_`` with each
-        category. Where "predicted" is missing, "reason" says why.
+        seconds, unless all rows are whole recordings; "channel", if a segment has one;
+        "predicted"; and ``p_`` with each label for its probability. A two-stage model adds
+        "predicted_category" and ``p_category_`` with each category. Where "predicted" is missing,
+        "reason" says why.
 
     Raises
     ------
@@ -155,6 +156,9 @@ def label_recordings(
         index=list(rows),
         columns=["path", "start", "end"],
     ).join(answers.set_axis(list(heard)))
+    channels = [getattr(x.recording, "channel", None) for x in rows.values()]
+    if any(channels):
+        table.insert(3, "channel", pd.array(channels, "Int64"))
     table.loc[table.index.isin(silent), "reason"] = _NO_SOUND
     table = table.drop(columns=[] if is_divided else ["start", "end"]).reset_index(drop=True)
     table.attrs["skipped"] = [problems[position] for position in sorted(problems)]
@@ -219,8 +223,10 @@ def _end(piece: _Piece) -> float:
 
 
 def _cut(source: _Recording, start: float, end: float) -> _Recording:
+    if isinstance(source, Segment):
+        return Segment(source.path, start, end, source.channel)
     if not isinstance(source, tuple):
-        return Segment(source.path if isinstance(source, Segment) else source, start, end)
+        return Segment(source, start, end)
     samples, rate = np.asarray(source[0]), source[1]
     samples = samples.T if len(samples) < samples.shape[-1] else samples
     return samples[round(start * rate) : round(end * rate)], rate

@@ -60,6 +60,17 @@ def whole(clip: Clip) -> Path | Signal:
     return clip.path if isinstance(clip, Segment) else clip
 
 
+def channel_of(clip: Clip) -> int | None:
+    return clip.channel if isinstance(clip, Segment) else None
+
+
+def source_of(clip: Clip) -> Clip:
+    """What is decoded to get a clip: its file or signal, or one channel of its file."""
+    if isinstance(clip, Segment) and clip.channel:
+        return Segment(clip.path, channel=clip.channel)
+    return whole(clip)
+
+
 def span(clip: Clip) -> tuple[float, float]:
     return (clip.start, clip.end) if isinstance(clip, Segment) else (0.0, math.inf)
 
@@ -122,7 +133,8 @@ def find_overlaps(recordings: Any) -> Array:
     """Return the pairs of recordings that share a stretch of the same file.
 
     A model that is trained on one of such a pair has heard part of the other, so the two must
-    not be on different sides of a fold. Segments that merely touch do not overlap.
+    not be on different sides of a fold. Segments that merely touch do not overlap. Those
+    on two channels do, since each microphone hears the other's speaker.
 
     Parameters
     ----------

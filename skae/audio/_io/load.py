@@ -6,7 +6,15 @@ from typing import Any
 
 from skae._utils.parameters import check_number
 from skae._utils.typing import Array
-from skae.audio._io.clips import Clip, Signal, as_clip, is_on_disk, is_signal_with_rate, span, whole
+from skae.audio._io.clips import (
+    Clip,
+    Signal,
+    as_clip,
+    is_on_disk,
+    is_signal_with_rate,
+    source_of,
+    span,
+)
 from skae.audio._io.errors import AudioError, UnusableError
 from skae.audio._io.sources import RATES, check_within, open_clip
 from skae.audio._io.spans import read_spans
@@ -104,7 +112,7 @@ def naming_faults(source: Any) -> Iterator[Clip]:
 
 def read(clip: Clip, rate: int = RATE) -> Array:
     """The clip's samples, which the caller may overwrite."""
-    [(_, result)] = read_spans(whole(clip), [span(clip)], rate)
+    [(_, result)] = read_spans(source_of(clip), [span(clip)], rate)
     if isinstance(result, UnusableError):
         raise result
     return result

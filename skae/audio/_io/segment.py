@@ -2,8 +2,8 @@
 
 import math
 import os
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from pathlib import Path
 
 
@@ -23,6 +23,8 @@ class Segment:
         In seconds from the start of the file.
     end : float, default=inf
         In seconds from the start of the file. By default, the segment runs to the file's end.
+    channel : int, optional
+        The one channel to read, counted from 1. By default, the channels are averaged.
 
     See Also
     --------
@@ -39,15 +41,23 @@ class Segment:
     path: Path
     start: float
     end: float
+    channel: int | None = None
 
     def __init__(
-        self, path: str | os.PathLike[str], start: float = 0.0, end: float = math.inf
+        self,
+        path: str | os.PathLike[str],
+        start: float = 0.0,
+        end: float = math.inf,
+        channel: int | None = None,
     ) -> None:
         if not (isinstance(start, Real) and isinstance(end, Real) and 0 <= start < end):
             raise ValueError(
                 f"{path}: a segment needs seconds with 0 <= start < end; got {start!r} and {end!r}."
             )
-        for name, value in (("path", Path(path)), ("start", float(start)), ("end", float(end))):
+        if channel is not None and not (isinstance(channel, Integral) and channel >= 1):
+            raise ValueError(f"{path}: channels are counted from 1; got {channel!r}.")
+        fields = {"path": Path(path), "start": float(start), "end": float(end)}
+        for name, value in {**fields, "channel": channel and int(channel)}.items():
             object.__setattr__(self, name, value)
 
     def absolute(self) -> "Segment":
@@ -58,8 +68,9 @@ class Segment:
         Segment
             It means the same in any working directory.
         """
-        return Segment(self.path.absolute(), self.start, self.end)
+        return replace(self, path=self.path.absolute())
 
     def __str__(self) -> str:
         start, end = (f"{round(time, 3):.10g}" for time in (self.start, self.end))
-        return f"{self.path} [{f'from {start}' if self.end == math.inf else f'{start}–{end}'} s]"
+        times = f"from {start}" if self.end == math.inf else f"{start}–{end}"
+        return f"{self.path} [{times} s{f', channel {self.channel}' if self.channel else ''}]"

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skae.audio._io.clips import Clip, Signal, span, whole
+from skae.audio._io.clips import Clip, Signal, channel_of, span, whole
 from skae.audio._io.decode import open_stream
 from skae.audio._io.errors import UnusableError
 from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream
@@ -27,7 +28,20 @@ def open_clip(clip: Clip) -> Iterator[Stream]:
     opened = open_stream(source) if isinstance(source, Path) else nullcontext(_as_stream(source))
     with opened as stream:
         _check_rate(stream.rate)
-        yield stream
+        yield _one_channel(stream, channel) if (channel := channel_of(clip)) else stream
+
+
+def _one_channel(stream: Stream, channel: int) -> Stream:
+    def blocks(start: float) -> Iterator[Block]:
+        for block in stream.blocks(start):
+            if (n_channels := block.samples.shape[1]) >= channel:
+                yield block._replace(samples=block.samples[:, channel - 1 : channel])
+            elif block.is_gap:
+                yield block._replace(samples=block.samples[:, :1])
+            else:
+                raise UnusableError(f"it has no channel {channel}, but only {n_channels}")
+
+    return replace(stream, blocks=blocks)
 
 
 def check_header(clip: Clip) -> None:

@@ -1,12 +1,11 @@
 """Many stretches of one source, from one pass over it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from skae._utils.typing import Array
-from skae.audio._io.clips import Signal
+from skae.audio._io.clips import Clip
 from skae.audio._io.errors import UnusableError
 from skae.audio._io.mixdown import Mixdown, Polarity
 from skae.audio._io.sources import check_length, check_span, check_within, open_clip
@@ -15,7 +14,7 @@ _AS_WIRED: Polarity = {}
 
 
 def read_spans(
-    source: Path | Signal, spans: Sequence[tuple[float, float]], rate: int
+    source: Clip, spans: Sequence[tuple[float, float]], rate: int
 ) -> Iterator[tuple[int, Array | UnusableError]]:
     """Each span's position with its samples or its fault, as decoding reaches the span's end.
 
@@ -41,7 +40,7 @@ def _finish(result: Mixdown | UnusableError) -> Array | UnusableError:
 
 
 def _mix(
-    source: Path | Signal,
+    source: Clip,
     spans: Sequence[tuple[float, float]],
     rate: int,
     wanted: Mapping[int, Polarity],

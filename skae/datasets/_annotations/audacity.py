@@ -41,5 +41,5 @@ def write(tiers: list[Tier], recording: Path, seconds: float, path: Path) -> str
     """The labels alone: there is only one track."""
     marks = sorted(mark for tier in tiers if tier.name == "predicted" for mark in tier.marks)
     return "".join(
-        f"{a:.{_OUR_DECIMALS}f}\t{b:.{_OUR_DECIMALS}f}\t{text}\n" for a, b, text, _ in marks
+        f"{a:.{_OUR_DECIMALS}f}\t{b:.{_OUR_DECIMALS}f}\t{text}\n" for a, b, text, *_ in marks
     )

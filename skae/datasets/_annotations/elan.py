@@ -46,7 +46,7 @@ def write(tiers: list[Tier], recording: Path, seconds: float, path: Path) -> str
     document.add_linked_file(unquote(recording.absolute().as_uri()), relative, kind or "unknown")
     for tier in tiers:
         document.add_tier(tier.name)
-        for start, end, text, _ in tier.marks:
+        for start, end, text, *_ in tier.marks:
             first = round(1000 * start)
             document.add_annotation(tier.name, first, max(round(1000 * end), first + 1), text)
     text = ElementTree.tostring(to_adocument(document), encoding="unicode")

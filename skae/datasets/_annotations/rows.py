@@ -48,22 +48,24 @@ class TierReader:
         """A row for each mark of the chosen tier, by recording and time."""
         name = self.tier or evident_tier(folder, annotations)
         paired, file_faults = self._pair(folder, annotations, name)
-        rows, places, faults = [], [], []
+        rows, places, marks = [], [], []
         for recording, (file, offset) in sorted(paired.items(), key=lambda pair: pair[0]):
             where = os.path.relpath(file.path, folder)
             for mark, speaker in sorted(self._spoken(file, name), key=lambda x: x[0].start):
                 start, end = (round(x + offset, 9) if offset else x for x in mark[:2])
                 rows.append((recording, mark.text, speaker, start, end))
                 places.append(f"{where}, {mark.start:.2f} to {mark.end:.2f} s")
-                faults.append(mark.fault)
+                marks.append(mark)
         table = pd.DataFrame(rows, columns=["path", "label", "speaker", "start", "end"])
         listing = Listing(folder, table, dict(enumerate(places)), "annotations", file_faults)
         if not rows:
             listing.refuse_faults()
             raise ValueError(f"{folder}: nothing is marked on the tier {name!r}.")
-        for row, fault in enumerate(faults):
-            if fault:
-                listing.add_fault(row, fault)
+        if any(mark.channel for mark in marks):
+            table["channel"] = pd.Series([mark.channel or "" for mark in marks], dtype=object)
+        for row, mark in enumerate(marks):
+            if mark.fault:
+                listing.add_fault(row, mark.fault)
                 table.loc[row, ["start", "end"]] = float("nan")
         return listing
 

@@ -19,7 +19,7 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
         if not fields or fields[0].upper() != "SPEAKER":  # a comment, or words and noises
             continue
         try:
-            recording, _, onset, duration, _, _, speaker = fields[1:8]
+            recording, channel, onset, duration, _, _, speaker = fields[1:8]
             start, end = float(onset), round(float(onset) + float(duration), 9)
             if not math.isfinite(end):
                 raise ValueError(end)
@@ -28,13 +28,24 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
                 f"{path}: line {number} is no turn in RTTM, such as "
                 "'SPEAKER visit 1 4.0 1.5 <NA> <NA> child <NA> <NA>'."
             ) from None
-        turns[recording][speaker].append(Mark(start, end, speaker))
+        turns[recording][speaker].append(
+            Mark(start, end, speaker, channel=int(channel) if channel.isdecimal() else 0)
+        )
     return [
         Annotation(
             path,
-            [Tier(f"speaker@{name}", sorted(marks), name) for name, marks in speakers.items()],
+            _tiers(speakers),
             subject=recording if len(turns) > 1 else path.stem,
             links=[Link(recording)],
         )
         for recording, speakers in turns.items()
+    ]
+
+
+def _tiers(speakers: dict[str, list[Mark]]) -> list[Tier]:
+    """Programs that hear all channels mixed write 1 throughout, so that alone names no channel."""
+    is_mixed = all(mark.channel <= 1 for marks in speakers.values() for mark in marks)
+    return [
+        Tier(f"speaker@{name}", [x._replace(channel=0) if is_mixed else x for x in marks], name)
+        for name, marks in speakers.items()
     ]

@@ -13,6 +13,8 @@ class Mark(NamedTuple):
     end: float
     text: str
     fault: str = ""
+    #: Counted from 1, or 0 for all of them.
+    channel: int = 0
 
 
 class Tier(NamedTuple):

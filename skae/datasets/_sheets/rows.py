@@ -13,6 +13,7 @@ from skae.datasets._corpus import ROLES, Corpus, is_bookkeeping
 from skae.datasets._files import SOUND_NAME
 from skae.datasets._numbers import find_words, is_no_number
 from skae.datasets._sheets.cells import Grid, read_grids
+from skae.datasets._sheets.channels import read_channels
 from skae.datasets._sheets.header import (
     NoHeaderError,
     Table,
@@ -90,6 +91,8 @@ class SheetReader:
             _find_files(listing, self.check.allow_missing)
             if "start" not in frame and False not in (self.wanted["start"], self.wanted["end"]):
                 look_for_times(listing)
+            if "channel" in frame:
+                read_channels(listing)
         return listing
 
 

@@ -1,5 +1,6 @@
 """The way from any reader's listing to a corpus."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -41,7 +42,8 @@ class Check:
         """Each stretch once, whatever is written on it."""
         self._check_times(listing)
         listing.refuse_faults()
-        return listing.table.filter(["path", "start", "end"]).drop_duplicates()
+        table = listing.table.filter(["path", "channel", "start", "end"]).drop_duplicates()
+        return table if "start" in table else table.assign(start=0.0, end=math.inf)
 
     def without_gaps(self, column: pd.Series) -> pd.Series:
         """The cells, tidied, and empty where they say that there is no value."""

@@ -12,8 +12,8 @@ import pandas as pd
 class Listing:
     """A row for each stretch of sound, and what has been found wrong with the rows so far.
 
-    The table has those of the columns path, start, end, label, speaker and category that its
-    source gives, and perhaps others. Paths are found and times are seconds, with None and NaN
+    The table has those of the columns path, channel, start, end, label, speaker and category that
+    its source gives, and perhaps others. Paths are found and times are seconds, with None and NaN
     where the reader has noted a fault. All other cells are as they were typed.
     """
 

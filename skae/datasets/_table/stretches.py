@@ -19,6 +19,8 @@ from skae.datasets._table.listing import Listing
 SLACK = 0.1
 #: No slip puts an end this many lengths past the start of its file, but another unit does.
 _OTHER_UNIT = 10
+#: The columns that say which sound a row stands for.
+_SOUND = ["path", "channel", "start", "end"]
 
 
 def length_of(path: Path) -> float:
@@ -71,13 +73,13 @@ def check_repeats(listing: Listing) -> None:
     table, real = _located(listing), cache(Path.resolve)
     labels = table["label"].to_dict()
     first_seen: dict[tuple[object, ...], int] = {}
-    for row, path, *times in table.filter(["path", "start", "end"]).itertuples():
+    for row, path, *times in table.filter(_SOUND).itertuples():
         if (first := first_seen.setdefault((real(path), *times), row)) == row:
             continue
-        if times and identity(labels[first]) != identity(labels[row]):
+        if "start" in table and identity(labels[first]) != identity(labels[row]):
             _two_labels(listing, first, row)
         else:
-            what = f"this segment of {path.name}" if times else path.name
+            what = f"this segment of {path.name}" if "start" in table else path.name
             listing.add_fault(row, f"{what} is already listed in {listing.places[first]}")
 
 
@@ -86,11 +88,11 @@ def check_overlaps(listing: Listing) -> None:
 
     People who speak at once overlap now and then. Two tracks or two coders do so throughout.
     """
-    table = _located(listing).filter(["path", "speaker", "start", "end", "label"])
-    table = table.drop_duplicates(["path", "start", "end"]).sort_values(["start", "end"])
+    table = _located(listing).filter([*_SOUND, "speaker", "label"])
+    table = table.drop_duplicates(list(table.filter(_SOUND))).sort_values(["start", "end"])
     voices = [
         list(rows.itertuples())
-        for _, rows in table.groupby(list(table.filter(["path", "speaker"])), sort=False)
+        for _, rows in table.groupby(list(table.filter(["path", "channel", "speaker"])), sort=False)
     ]
     steps = {step for rows in voices for step in _window_steps(rows)}
     pairs = [pair for rows in voices for pair in _clashes(rows, steps)]
@@ -139,4 +141,6 @@ def _two_labels(listing: Listing, first: int, second: int) -> None:
 
 def _located(listing: Listing) -> pd.DataFrame:
     """The rows whose file and times could be read."""
-    return listing.table.dropna(subset=list(listing.table.filter(["path", "start", "end"])))
+    table = listing.table.dropna(subset=list(listing.table.filter(["path", "start", "end"])))
+    is_text = "channel" in table and not any(isinstance(x, int) for x in table["channel"])
+    return table.drop(columns="channel") if is_text else table
