@@ -38,6 +38,7 @@ class Job:
     speaker_tier: str | None = None
     worksheet: str | None = None
     encoding: str | None = None
+    as_written: bool = False
 
     features: str = "acoustic"
     speech_model: str | None = None
@@ -82,6 +83,7 @@ class Job:
             end_column=self.end_column,
             worksheet=self.worksheet,
             encoding=self.encoding,
+            as_written=self.as_written,
             allow_missing=self.skip_bad,
             allow_unlabelled=allow_unlabelled,
         )

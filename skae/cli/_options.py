@@ -87,6 +87,9 @@ _NOT_WRITTEN = ".xlsx .xlsm .xls .ods .json .mat .npy .npz .parquet .arff .html 
 TABLE = _Table(dir_okay=False, path_type=Path)
 
 force = click.option("--force", is_flag=True, help="Replace files that this command did not write.")
+encoding = click.option(
+    "--encoding", metavar="NAME", help="Of text that is not UTF-8 or UTF-16, e.g. cp1252."
+)
 
 corpus = _together(
     "Reading the corpus",
@@ -106,7 +109,10 @@ corpus = _together(
     click.option("--tier", metavar="NAME", help="The annotation files' tier of labels."),
     click.option("--speaker-tier", metavar="NAME", help="Their tier of speaker ids."),
     click.option("--worksheet", metavar="NAME", help="The worksheet, if several list recordings."),
-    click.option("--encoding", metavar="NAME", help="A sheet's unusual encoding, e.g. cp1256."),
+    encoding,
+    click.option(
+        "--as-written", is_flag=True, help="Labels and ids such as 'unknown' mean what they say."
+    ),
 )
 
 features = _together(

@@ -49,6 +49,7 @@ def _seconds(name: str, help: str) -> _options.Decorator:
     "--tier", "marked", metavar="NAME", help="Label what this tier of the annotation files marks."
 )
 @click.option("--one-speaker", is_flag=True, help="For --scale-speakers: all files are one voice.")
+@_options.encoding
 @_options.running
 @tied_workers()
 def predict(
@@ -78,11 +79,14 @@ def predict(
 
     out = None if out == Path("-") else out
     job, model = Job(**options), skae.load(model_path)
-    recordings = [recording for file in files for recording in _recordings_in(file, marked)]
+    recordings = [x for file in files for x in _recordings_in(file, marked, job.encoding)]
     paths = list(dict.fromkeys(x if isinstance(x, Path) else x.path for x in recordings))
     outputs, targets = Outputs("predict", job.force), _targets(out, paths) if out else {}
     annotations = [
-        x for file in files if marked for x in skae.datasets.list_annotations(file, marked)
+        x
+        for file in files
+        if marked
+        for x in skae.datasets.list_annotations(file, marked, encoding=job.encoding)
     ]
     outputs.claim(dict.fromkeys(targets.values()), [model_path, *files, *paths, *annotations])
 
@@ -109,10 +113,11 @@ def predict(
         click.echo(f"No label for {count} of {len(table)} rows: {reason}.", err=True)
 
 
-def _recordings_in(file: Path, tier: str | None) -> Sequence[Path | Segment]:
+def _recordings_in(file: Path, tier: str | None, encoding: str | None) -> Sequence[Path | Segment]:
     datasets = skae.datasets
-    if tier or file.suffix.lower() in (*datasets.SHEET_SUFFIXES, *datasets.ANNOTATION_SUFFIXES):
-        return datasets.load_segments(file, tier)
+    listings = (*datasets.SHEET_SUFFIXES, *datasets.ANNOTATION_SUFFIXES, ".rttm")
+    if tier or file.suffix.lower() in listings:
+        return datasets.load_segments(file, tier, encoding=encoding)
     if not file.is_dir():
         return [file]
     if not (found := datasets.list_recordings(file)):

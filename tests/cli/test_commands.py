@@ -36,6 +36,15 @@ def model(sheet):
     return sheet.parent / "model.skae"
 
 
+def test_sheets_are_read_as_the_options_say(model, corpus, tmp_path):
+    sheet, out = tmp_path / "x.csv", tmp_path / "out.csv"
+    sheet.write_text(f"path,label,größe\n{corpus.paths[0]},unknown,1", "cp1252")
+    assert "Name its encoding" in run("predict", model, sheet, code=1).output
+    assert corpus.paths[0].name in run("predict", model, sheet, "--encoding", "cp1252").stdout
+    run("features", sheet, "--encoding", "cp1252", "--as-written", "--jobs", 1, "--out", out)
+    assert pd.read_csv(out)["label"].tolist() == ["unknown"]
+
+
 def test_predict_is_the_saved_model(model, corpus):
     table = pd.read_csv(io.StringIO(run("predict", model, *corpus.paths[40:43]).stdout))
     assert_allclose(table.iloc[:, 2:6], skae.load(model).predict_proba(corpus.paths[40:43]), 1e-5)

@@ -68,4 +68,4 @@ class Check:
         for row, cell in typed[cells == ""].items():
             listing.add_fault(row, f"no {role}")
             if tidy(cell):
-                listing.add_cause(f"{cell!r} is no {role}, unless you pass as_written=True.")
+                listing.add_cause(f"{cell!r} is no {role}, without --as-written (as_written=True).")

@@ -32,7 +32,7 @@ def unify(cells: list[str], role: str, source: Path, as_written: bool) -> list[s
     if not as_written and (doubt := next(doubts, None)):
         raise ValueError(
             f"{source}: {doubt} Mend or empty such cells; or, if each is a {role} of its own, "
-            "pass as_written=True."
+            "pass --as-written (as_written=True)."
         )
     joined = {(a, b) for a, b in zip(cells, spelt, strict=True) if a.casefold() != b.casefold()}
     if joined and role == "speaker":
