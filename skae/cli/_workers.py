@@ -33,7 +33,9 @@ def start_workers(n_jobs: int, *modules: str) -> None:
             parallel([delayed(_import)(modules)] * n_workers)
 
     if (n_workers := effective_n_jobs(n_jobs)) > 1:
-        parallel = Parallel(n_jobs, max_nbytes=None)  # here, since each thread has its own config
+        # A backend of its own: as a call ends, it takes the workers from all that share one.
+        with tied_workers():
+            parallel = Parallel(n_jobs, max_nbytes=None)  # here, as each thread has its own config
         threading.Thread(target=start, daemon=True).start()
 
 
