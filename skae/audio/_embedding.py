@@ -129,7 +129,7 @@ class SpeechEmbedding(ClipTransformer):
 
     def _make_measure(self) -> Measure:
         embedder = self._embedder()
-        embedder.checkpoint.fetch()  # here, so that the workers do not all wait for it
+        embedder.fetch()
         return embedder.prepare
 
     def _make_batch_step(self) -> BatchStep:

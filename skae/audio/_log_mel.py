@@ -34,7 +34,8 @@ class LogMelPatch(ClipTransformer):
     Parameters
     ----------
     n_mels : int, default=28
-        Bands from 50 Hz to 7 kHz; at most 64.
+        Bands from 50 Hz to 7 kHz; at most 64. Another number than 28 or 32 takes a few seconds
+        more at first use, to load librosa.
     n_frames : int, default=28
         Steps in time.
     sample_rate : int, default=16000
@@ -94,11 +95,11 @@ class LogMelPatch(ClipTransformer):
         ]
 
     def _make_measure(self) -> Measure:
-        return partial(_measure, n_mels=self.n_mels, n_frames=self.n_frames)
+        return partial(_measure, filters=mel_filters(self.n_mels), n_frames=self.n_frames)
 
 
-def _measure(signal: Array, n_mels: int, n_frames: int) -> Array:
-    framed, filters = frames(isolate_speech(signal).samples, WINDOW), mel_filters(n_mels)
+def _measure(signal: Array, filters: Array, n_frames: int) -> Array:
+    framed = frames(isolate_speech(signal).samples, WINDOW)
     blocks = (framed[start : start + _BLOCK] for start in range(0, len(framed), _BLOCK))
     levels = decibels(np.vstack([power_spectrum(block, N_FFT) @ filters for block in blocks]))
     levels = ((levels - _BLACK) / (_WHITE - _BLACK)).clip(0, 1)

@@ -104,11 +104,13 @@ def test_it_can_be_turned_off(corpus, empty_cache, monkeypatch):
 
 
 @pytest.mark.slow
-def test_two_processes_at_once_share_it(corpus, empty_cache, tmp_path):
+def test_two_processes_at_once_with_nowhere_for_numba_to_cache(corpus, empty_cache, tmp_path):
+    """With 20 bands, whose bank has no copy and so takes librosa."""
     code = (
-        "import sys, numpy\n"
+        "import sys, numpy, numba.core.caching as caching\n"
+        "caching.CacheImpl._locator_classes = [caching.UserProvidedCacheLocator]\n"
         "from skae.audio import LogMelPatch\n"
-        "numpy.save(sys.argv[1], LogMelPatch().fit_transform(sys.argv[2:]))"
+        "numpy.save(sys.argv[1], LogMelPatch(20, n_jobs=2).fit_transform(sys.argv[2:]))"
     )
     outputs = [tmp_path / "a.npy", tmp_path / "b.npy"]
     runs = [subprocess.Popen([sys.executable, "-c", code, x, *corpus.paths[:60]]) for x in outputs]

@@ -120,7 +120,7 @@ def refuse(*args, **kwargs): sys.exit("it tried to connect")
 socket.getaddrinfo = socket.socket.connect = refuse
 embedding = SpeechEmbedding({TINY!r}, layers=2, cache=False)
 print(embedding.fit_transform([np.sin(np.arange(9000))]).sum())
-assert not {{"torch", "transformers"}} & set(sys.modules)
+assert not {{"librosa", "torch", "transformers"}} & set(sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", code])
     assert float(printed) == pytest.approx(expected)

@@ -1,17 +1,40 @@
+"""The copies of librosa's mel banks. Run this file to write them again."""
+
+import sys
+
+import numpy as np
 import pytest
-from librosa.filters import mel
+from librosa.filters import mel as librosa_mel
 from numpy.testing import assert_allclose
 
-from skae.audio._descriptors.mel import mel_filters
+from skae.audio import AcousticFeatures, LogMelPatch
+from skae.audio._descriptors import mel
+
+#: The defaults of LogMelPatch and AcousticFeatures, and the banks of every published Whisper.
+COPIED = [(28, "skae"), (32, "skae"), (80, "whisper"), (128, "whisper")]
+OPTIONS = {
+    "skae": {"n_fft": 512, "fmin": 50, "fmax": 7000, "htk": True, "norm": None},
+    "whisper": {"n_fft": 400},
+}
 
 
-@pytest.mark.parametrize("n_bands", [1, 28, 32, 64])
-def test_the_features_filters_are_librosas(n_bands):
-    theirs = mel(sr=16_000, n_fft=512, n_mels=n_bands, fmin=50, fmax=7000, htk=True, norm=None)
-    assert_allclose(mel_filters(n_bands), theirs.T, atol=1e-7)
+@pytest.mark.parametrize(("n_bands", "kind"), [*COPIED, (1, "skae"), (64, "skae"), (40, "whisper")])
+def test_copied_or_not_a_bank_is_librosas(n_bands, kind):
+    theirs = librosa_mel(sr=16_000, n_mels=n_bands, **OPTIONS[kind]).T
+    assert_allclose(mel.mel_filters(n_bands, kind), theirs, atol=1e-7 * theirs.max())
 
 
-@pytest.mark.parametrize("n_bands", [80, 128])
-def test_whispers_filters_are_librosas(n_bands):
-    ours = mel_filters(n_bands, 400, 0, 8000, slaney=True)
-    assert_allclose(ours, mel(sr=16_000, n_fft=400, n_mels=n_bands).T, atol=1e-8)
+def test_the_defaults_do_without_librosa(monkeypatch):
+    mel.mel_filters.cache_clear()
+    monkeypatch.setitem(sys.modules, "librosa.filters", None)
+    tone = [np.sin(np.arange(8000))]
+    for transformer in (AcousticFeatures(cache=False), LogMelPatch(cache=False)):
+        assert np.isfinite(transformer.fit_transform(tone)).all()
+    assert [mel.mel_filters(n, "whisper").shape for n in (80, 128)] == [(201, 80), (201, 128)]
+    with pytest.raises(ImportError, match="librosa"):
+        LogMelPatch(27, cache=False).fit_transform(tone)
+
+
+if __name__ == "__main__":
+    banks = {f"{kind}_{n_bands}": mel._from_librosa(n_bands, kind) for n_bands, kind in COPIED}
+    np.savez_compressed(mel._COPIES, **banks)

@@ -1,9 +1,17 @@
-"""Mel filter banks, as ``librosa.filters.mel`` defines them."""
+"""Mel filter banks, all from ``librosa.filters.mel``.
 
+Importing librosa takes longer than a prediction, so the usual banks are read from a copy, which
+``tests/audio/test_mel.py`` writes and checks. Transformers ask for their bank before any worker
+starts, since processes that fill librosa's cold numba cache together can crash.
+"""
+
+import atexit
+import shutil
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from skae._utils.typing import Array
 from skae.audio._io.load import RATE
@@ -11,32 +19,30 @@ from skae.audio._io.load import RATE
 N_FFT = 512
 #: Codecs and resamplers disagree about what lies above this, so no feature looks there.
 TOP = 7000
-#: Slaney's scale has 15 mels up to 1 kHz, and then 27 more for each factor of 6.4.
-_LOG_STEP = np.log(6.4) / 27
+#: librosa's options for each kind of bank. Ours has triangles of height 1.
+_OPTIONS: dict[str, dict[str, object]] = {
+    "skae": {"n_fft": N_FFT, "fmin": 50, "fmax": TOP, "htk": True, "norm": None},
+    "whisper": {"n_fft": 400},
+}
+_COPIES = Path(__file__).with_name("mel_banks.npz")
 
 
 @cache
-def mel_filters(
-    n_bands: int, n_fft: int = N_FFT, low: float = 50, high: float = TOP, slaney: bool = False
-) -> Array:
-    """A triangle in each column: of height 1 on HTK's scale, or of area 1 on Slaney's."""
-    first, last = _to_mels(np.array([low, high]), slaney)
-    mels = np.linspace(first, last, n_bands + 2)
-    bins = np.fft.rfftfreq(n_fft, 1 / RATE)
-    triangles = [
-        np.interp(bins, corners, [0, 2 / np.ptp(corners) if slaney else 1, 0])
-        for corners in sliding_window_view(_to_hertz(mels, slaney), 3)
-    ]
-    return np.array(triangles, np.float32).T
+def mel_filters(n_bands: int, kind: str = "skae") -> Array:
+    """A bank of shape (n_bins, n_bands)."""
+    with np.load(_COPIES) as copies:
+        name = f"{kind}_{n_bands}"
+        return copies[name] if name in copies else _from_librosa(n_bands, kind)
 
 
-def _to_mels(hertz: Array, slaney: bool) -> Array:
-    if slaney:
-        return 15 * np.minimum(hertz / 1000, 1) + np.log(np.maximum(hertz / 1000, 1)) / _LOG_STEP
-    return 2595 * np.log10(1 + hertz / 700)
+def _from_librosa(n_bands: int, kind: str) -> Array:
+    try:
+        from librosa.filters import mel
+    except RuntimeError:  # numba has nowhere to cache: the install and the home are read-only
+        import numba
 
-
-def _to_hertz(mels: Array, slaney: bool) -> Array:
-    if slaney:
-        return 1000 * np.where(mels < 15, mels / 15, np.exp(_LOG_STEP * (mels - 15)))
-    return 700 * (10 ** (mels / 2595) - 1)
+        folder = tempfile.mkdtemp(prefix="skae-numba-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        numba.config.CACHE_DIR = folder
+        from librosa.filters import mel
+    return mel(sr=RATE, n_mels=n_bands, **_OPTIONS[kind]).T

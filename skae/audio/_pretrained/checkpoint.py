@@ -28,6 +28,8 @@ class Architecture:
     depth: int
     width: int
     n_heads: int
+    #: The mel bands of Whisper's input.
+    n_bands: int = 0
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,8 @@ def _read_architecture(folder: Path, model: str) -> Architecture:
         raise ValueError(f"model {model!r} has no {_CONFIG}, so it is no Hugging Face model.")
     config = _read_json(folder / _CONFIG)
     if config.get("model_type") == "whisper" and config["activation_function"] == "gelu":
-        keys = "encoder_layers", "d_model", "encoder_attention_heads"
-        return Architecture(True, *(config[key] for key in keys))
+        shape = config["encoder_layers"], config["d_model"], config["encoder_attention_heads"]
+        return Architecture(True, *shape, config.get("num_mel_bins", 80))
     if "conv_stride" in config and "hidden_size" in config:
         keys = "num_hidden_layers", "hidden_size", "num_attention_heads"
         return Architecture(False, *(config[key] for key in keys))

@@ -10,7 +10,7 @@ from scipy.signal import butter, sosfilt
 
 from skae._utils.threads import thread_map
 from skae._utils.typing import Array
-from skae.audio._descriptors.mel import TOP
+from skae.audio._descriptors.mel import TOP, mel_filters
 from skae.audio._descriptors.pauses import without_pauses
 from skae.audio._descriptors.speech import envelope, isolate_speech
 from skae.audio._io.load import RATE
@@ -61,6 +61,12 @@ class Embedder:
     checkpoint: Checkpoint
     layers: tuple[int, ...]
     pooling: Pooling
+
+    def fetch(self) -> None:
+        """Get what the workers would otherwise all fetch at once: the weights and the mel bank."""
+        self.checkpoint.fetch()
+        if (shape := self.checkpoint.architecture()).is_whisper:
+            mel_filters(shape.n_bands, "whisper")
 
     def prepare(self, signal: Array) -> Array:
         speech = isolate_speech(signal).samples

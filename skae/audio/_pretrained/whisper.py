@@ -8,7 +8,6 @@ from scipy import fft
 
 from skae._utils.typing import Array
 from skae.audio._descriptors.mel import mel_filters
-from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint, Tensors
 from skae.audio._pretrained.chunk import Chunk
 
@@ -39,12 +38,13 @@ class WhisperEncoder:
     def __init__(self, checkpoint: Checkpoint, depth: int) -> None:
         tensor, n_heads = Tensors(checkpoint, "conv1.weight"), checkpoint.architecture().n_heads
         self._first, self._second = _affine(tensor, "conv1"), _affine(tensor, "conv2")
+        self._filters = mel_filters(self._first.weights.shape[1] // 3, "whisper")
         self._positions = tensor("embed_positions.weight")
         self._layers = [_Layer(tensor, f"layers.{index}", n_heads) for index in range(depth)]
 
     def average(self, chunk: Chunk) -> tuple[Array, float]:
         """The mean state before the first layer and after each, and the weight of all frames."""
-        bands = _log_mel(chunk.samples, self._first.weights.shape[1] // 3)
+        bands = _log_mel(chunk.samples, self._filters)
         state = gelu(self._first(_windows(bands, step=1)))
         state = gelu(self._second(_windows(state, step=2)))
         state += self._positions[: len(state)]
@@ -94,12 +94,11 @@ class _Layer:
         return gelu(self.expand(_standardize(state)))
 
 
-def _log_mel(samples: Array, n_bands: int) -> Array:
+def _log_mel(samples: Array, filters: Array) -> Array:
     """Whisper's input, of shape (n_frames, n_bands)."""
     frames = sliding_window_view(np.pad(samples, _WINDOW // 2, "reflect"), _WINDOW)[::_HOP][:-1]
     spectrum = fft.rfft(frames * np.hanning(_WINDOW + 1)[:-1].astype(np.float32))
     power = spectrum.real**2 + spectrum.imag**2
-    filters = mel_filters(n_bands, _WINDOW, 0, RATE / 2, slaney=True)
     level = np.log10(np.maximum(power @ filters, 1e-10))
     return np.maximum(level, level.max() - 8) / 4 + 1
 
