@@ -16,11 +16,8 @@ from skae._utils.speakers import id_texts
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
-from skae.speech._speaker_model import fit_speaker_model
-from skae.speech._speaker_moods import fit_mood_model
-
-#: With more values than this, ratings are cut into `_N_BANDS`, and the rarest labels are pooled.
-_MOST_MOODS, _N_BANDS = 16, 5
+from skae.speech._speaker_format_2 import Format2Offsets
+from skae.speech._speaker_offsets import SpeakerOffsets, fit_speaker_offsets
 
 
 @stored("skae.SpeakerScaler", fitted=["scaler_", "model_", "enrolled_"])
@@ -35,17 +32,17 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     :mod:`skae.audio` pass it on when they are given pairs of (recording, speaker).
 
     The offset comes from the speaker's clips in the same call, and from any that were enrolled.
-    If they are few, or all seem to be in one or two moods, only what looks like the differences
-    between the training speakers is removed. So a prediction depends on the speaker's other
-    clips, and a score obtained this way must say so. Never use it to predict something that is
-    constant for a speaker, such as a diagnosis: it erases that.
+    If they are few, or vary as little as clips of one emotion do, only what looks like the
+    differences between the training speakers is removed. So a prediction depends on the speaker's
+    other clips, and a score obtained this way must say so. Never use it to predict something that
+    is constant for a speaker, such as a diagnosis: it erases that.
 
     Attributes
     ----------
     scaler_ : Scaler
         The `center` and `scale` of the training features.
-    model_ : SpeakerModel
-        How speakers and moods differed in training.
+    model_ : object
+        How clips varied within and between the training speakers.
     enrolled_ : dict of str to ndarray
         The standardised clips of each enrolled speaker.
     n_features_in_ : int
@@ -75,17 +72,18 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     True
     """
 
+    model_: SpeakerOffsets | Format2Offsets
+
     @all_or_nothing
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn how features vary within and between speakers.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features + 1)
             Features, then the speaker's id.
-        y : array-like of shape (n_samples,), optional
-            Labels or ratings, which a pipeline passes on by itself. They teach the scaler to
-            tell a mood from a voice. Without them it can only go by how much clips vary.
+        y : None
+            Ignored.
 
         Returns
         -------
@@ -102,9 +100,7 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         with one_blas_thread():
             self.scaler_ = fit_scaler(Rows(features, None, np.ones(len(features))), "auto")
             scores = self.scaler_.transform(features)
-            speakers = [np.array(rows) for rows in members.values()]
-            moods = None if y is None else fit_mood_model(scores, _moods(y, len(scores)), speakers)
-            self.model_ = fit_speaker_model([scores[rows] for rows in speakers], moods)
+            self.model_ = fit_speaker_offsets([scores[rows] for rows in members.values()])
         self.enrolled_: dict[str, Array] = {}
         return self
 
@@ -114,7 +110,7 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features + 1)
-            Unlabelled clips, best in a range of moods. They replace any earlier enrolment of
+            Unlabelled clips, best in a range of emotions. They replace any earlier enrolment of
             the same speakers.
 
         Returns
@@ -184,22 +180,3 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         for row, speaker in enumerate(id_texts(cells[:, -1], "speaker")):
             members.setdefault(speaker, []).append(row)
         return features, members
-
-
-def _moods(y: ArrayLike, n_rows: int) -> Array:
-    """Labels or ratings as a few classes, numbered from 0. Of several columns, the first counts."""
-    values = np.asarray(y)
-    if len(values) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(values)}.")
-    values = values.reshape(n_rows, -1)[:, 0]
-    is_number = values.dtype.kind in "fiu"
-    _, moods, counts = np.unique(
-        values if is_number else values.astype(str), return_inverse=True, return_counts=True
-    )
-    if len(counts) <= _MOST_MOODS:
-        return moods
-    if is_number:
-        pooled = (counts.cumsum() - counts / 2) * _N_BANDS // n_rows
-    else:
-        pooled = np.minimum(np.argsort(-counts, stable=True).argsort(), _MOST_MOODS - 1)
-    return np.unique(pooled, return_inverse=True)[1][moods]

@@ -14,7 +14,7 @@ from skae._utils.speakers import with_speakers
 
 
 def speakers(n_speakers, seed):
-    """Forty clips each: an offset for the voice, a shift for each of two moods, and noise."""
+    """Forty clips each: an offset for the voice, a shift for each of two emotions, and noise."""
     rng = np.random.default_rng(seed)
     ids, y = np.repeat(np.arange(n_speakers), 40), np.arange(40 * n_speakers) % 2
     voices = rng.normal(size=(n_speakers, 1)) + rng.normal(size=(n_speakers, 30))
@@ -32,12 +32,12 @@ def test_more_clips_help_and_few_or_alike_ones_do_no_harm(models):
     scaled, plain = models
     X, y, ids = speakers(100, 1)
     rows, baseline = np.arange(len(y)), plain.score(X, y)
-    lone, few, all_, one_mood = (
+    lone, few, all_, one_emotion = (
         scaled.score(np.c_[X, group], y) for group in (rows, rows // 4, ids, 2 * ids + y)
     )
     assert baseline - 0.01 < lone < few < all_
     assert all_ > 0.95 > baseline + 0.15
-    assert one_mood > baseline - 0.02
+    assert one_emotion > baseline - 0.02
 
 
 def test_an_enrolled_speaker_is_scaled_as_in_a_batch():
@@ -63,16 +63,16 @@ def test_missing_ids_are_not_silent():
 
 
 def actors(n_speakers, seed):
-    """Four moods. Each is acted weakly and strongly, so that clips in one mood vary widely too."""
+    """Four emotions. Each is acted weakly and strongly, so that its own clips vary widely too."""
     rng = np.random.default_rng(seed)
     ids, y = np.repeat(np.arange(n_speakers), 48), np.arange(48 * n_speakers) % 4
-    moods = np.random.default_rng(99).normal(size=(4, 40))
+    emotions = np.random.default_rng(99).normal(size=(4, 40))
     strength = rng.choice([-2.0, 2.0], size=(len(y), 1))
-    voices = rng.normal(size=(n_speakers, 40)) + rng.normal(size=(n_speakers, 4)) @ moods / 4
-    return voices[ids] + 0.6 * moods[y] + strength + rng.normal(size=(len(y), 40)), y, ids
+    voices = rng.normal(size=(n_speakers, 40)) + rng.normal(size=(n_speakers, 4)) @ emotions / 4
+    return voices[ids] + 0.6 * emotions[y] + strength + rng.normal(size=(len(y), 40)), y, ids
 
 
-def test_a_mood_is_not_taken_for_the_voice():
+def test_an_emotion_is_not_taken_for_the_voice():
     X, y, ids = actors(20, 0)
     scaled = make_pipeline(SpeakerScaler(), LogisticRegression()).fit(np.c_[X, ids], y)
     plain = make_pipeline(StandardScaler(), LogisticRegression(C=0.01)).fit(X, y)
@@ -82,41 +82,12 @@ def test_a_mood_is_not_taken_for_the_voice():
     assert all_ > plain.score(X, y) + 0.1
 
 
-def test_nor_is_it_without_labels():
-    X, y, ids = actors(20, 0)
-    scaler = SpeakerScaler().fit(np.c_[X, ids])
-    scaled = LogisticRegression().fit(scaler.transform(np.c_[X, ids]), y)
-    plain = make_pipeline(StandardScaler(), LogisticRegression(C=0.01)).fit(X, y)
-    X, y, ids = actors(40, 1)
-    one, all_ = (scaled.score(scaler.transform(np.c_[X, group]), y) for group in (4 * ids + y, ids))
-    assert one > plain.score(X, y) - 0.02
-    assert all_ > plain.score(X, y) + 0.1
-
-
-def test_ratings_count_as_their_fifths_and_the_rarest_labels_as_one():
-    X, y, ids = actors(20, 0)
-    new, moods, others = actors(5, 1)
-
-    def scaled(target):
-        return SpeakerScaler().fit(np.c_[X, ids], target).transform(np.c_[new, 4 * others + moods])
-
-    ratings = y + np.random.default_rng(0).uniform(-0.3, 0.3, len(y))
-    assert_allclose(scaled(ratings), scaled(pd.qcut(ratings, 5, labels=False)))
-    assert_allclose(scaled(np.c_[ratings, ids]), scaled(ratings))
-    assert not np.allclose(scaled(ratings), scaled(None))
-
-    common = [f"{mood} {row % 15 // 4}" for row, mood in enumerate(y)]
-    common = np.char.replace(common, "3 3", "3 2")  # fifteen labels, and then forty of one row each
-    rare, pooled = (np.r_[names, common[40:]] for names in (np.arange(40).astype(str), ["x"] * 40))
-    assert_allclose(scaled(rare), scaled(pooled), atol=1e-3)
-
-
 def test_a_failed_fit_changes_nothing():
     X, y, ids = speakers(4, 0)
     scaler = SpeakerScaler().fit(table := np.c_[X, ids], y).enroll(table[:9])
     before = scaler.transform(table)
-    with pytest.raises(ValueError, match="160 rows, but y has 5"):
-        scaler.fit(2 * table[:, 3:], y[:5])
+    with pytest.raises(ValueError, match="NaN"):
+        scaler.fit(np.c_[X[:, 3:] * np.nan, ids])
     assert_allclose(scaler.transform(table), before)
 
 

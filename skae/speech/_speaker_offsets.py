@@ -2,7 +2,7 @@
 
 With few clips, the estimate is the best linear predictor within the span of the training
 speakers' offsets. For a lone clip that removes just what a linear classifier would have learned
-to ignore, so it does little harm. With many clips in a range of moods, it is their mean.
+to ignore, so it does little harm. With many clips in a range of emotions, it is their mean.
 """
 
 from collections.abc import Sequence
@@ -11,71 +11,59 @@ from functools import cached_property
 
 import numpy as np
 
-from skae._utils.stored import State, stored
+from skae._utils.stored import stored
 from skae._utils.typing import Array
-from skae.speech._speaker_moods import MoodModel
 
 #: Added to the within-speaker covariance, in units of its mean variance.
 _RIDGE = 4.0
 #: With one clip more than this, the plain mean and the predictor count equally.
 _HALFWAY = 4
 #: Clips with less than this share of the usual variation, in any of the `_N_AXES` directions in
-#: which a speaker's clips vary most, are taken to share a mood.
+#: which a speaker's clips vary most, are taken to share an emotion.
 _VARIED, _STEEPNESS, _N_AXES = 0.7, 4, 12
 
 
-def _from_one_axis(state: State) -> None:
-    axis, variance = state.pop("mood_axis"), state.pop("mood_variance")
-    state["mood_axes"] = axis[None] / np.sqrt(variance) if variance else np.empty((0, len(axis)))
-
-
-@stored("SpeakerModel", added={"moods": None}, from_format_1=_from_one_axis)
+@stored("SpeakerOffsets")
 @dataclass
-class SpeakerModel:
+class SpeakerOffsets:
     #: Each training speaker's mean, and the same times the inverse within-speaker covariance.
-    voices: Array
-    whitened_voices: Array
+    means: Array
+    whitened_means: Array
     #: The directions in which one speaker's clips vary most, scaled to give them a variance of 1.
-    #: Where there is no model of `moods`, these alone tell whether clips share one.
-    mood_axes: Array
-    moods: MoodModel | None = None
+    within_axes: Array
 
     def offset(self, clips: Array) -> Array:
-        mean = clips.mean(axis=0)
-        if self.moods is None:
-            return self._shrink(mean, self._effective_count(clips))
-        # Many clips in one mood say no more about the voice than one of them does.
-        usual, shift = self.moods.judge(clips)
-        return usual * self._shrink(mean, len(clips)) + (1 - usual) * self._shrink(mean - shift, 1)
+        return self.shrink(clips.mean(axis=0), self._effective_count(clips))
 
-    def _shrink(self, mean: Array, evidence: float) -> Array:
+    def shrink(self, mean: Array, count: float) -> Array:
         """The offset, given the mean of so many independent clips."""
         strengths, axes = self._spectrum
-        loadings = self.whitened_voices @ mean @ axes / (strengths + len(self.voices) / evidence)
-        trust = (evidence - 1) / (evidence - 1 + _HALFWAY)
-        return trust * mean + (1 - trust) * (axes @ loadings @ self.voices)
+        loadings = self.whitened_means @ mean @ axes / (strengths + len(self.means) / count)
+        trust = (count - 1) / (count - 1 + _HALFWAY)
+        return trust * mean + (1 - trust) * (axes @ loadings @ self.means)
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array]:
-        return np.linalg.eigh(self.whitened_voices @ self.voices.T)
+        return np.linalg.eigh(self.whitened_means @ self.means.T)
 
     def _effective_count(self, clips: Array) -> float:
-        if len(clips) == 1 or not len(self.mood_axes):
+        """Many clips of one emotion say no more about the voice than one of them does."""
+        if len(clips) == 1 or not len(self.within_axes):
             return 1.0
-        variety = np.var(clips @ self.mood_axes.T, axis=0, ddof=1).min() / _VARIED
+        variety = np.var(clips @ self.within_axes.T, axis=0, ddof=1).min() / _VARIED
         return float(1 + (len(clips) - 1) * min(1.0, variety) ** _STEEPNESS)
 
 
-def fit_speaker_model(speakers: Sequence[Array], moods: MoodModel | None) -> SpeakerModel:
+def fit_speaker_offsets(speakers: Sequence[Array]) -> SpeakerOffsets:
     """Fit on each speaker's standardised clips."""
     n_features = speakers[0].shape[1]
     speakers = [clips for clips in speakers if len(clips) > 1]
     residuals = np.vstack([np.empty((0, n_features)), *(x - x.mean(axis=0) for x in speakers)])
     if not residuals.any():
         nothing = np.zeros((1, n_features))
-        return SpeakerModel(nothing, nothing, nothing[:0])
+        return SpeakerOffsets(nothing, nothing, nothing[:0])
     residuals /= np.sqrt(len(residuals) - len(speakers))
-    voices = np.array([clips.mean(axis=0) for clips in speakers])
+    means = np.array([clips.mean(axis=0) for clips in speakers])
 
     # Axes scaled by their deviations, from whichever Gram matrix is smaller.
     if len(residuals) < n_features:
@@ -85,6 +73,6 @@ def fit_speaker_model(speakers: Sequence[Array], moods: MoodModel | None) -> Spe
         variances, vectors = np.linalg.eigh(residuals.T @ residuals)
         axes = (vectors * np.sqrt(variances.clip(0))).T
     ridge = _RIDGE * variances.sum() / n_features
-    whitened = (voices - (voices @ axes.T / (variances + ridge)) @ axes) / ridge
+    whitened = (means - (means @ axes.T / (variances + ridge)) @ axes) / ridge
     widest = np.flatnonzero(variances > 1e-6 * variances[-1])[-_N_AXES:]
-    return SpeakerModel(voices, whitened, axes[widest] / variances[widest, None], moods)
+    return SpeakerOffsets(means, whitened, axes[widest] / variances[widest, None])
