@@ -264,14 +264,14 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _judges(self) -> list[BaseEstimator]:
+    def _scoring_stages(self) -> list[BaseEstimator]:
         """The stages that say what is familiar. The first is preferred, as it saw every row."""
         first = getattr(self, "category_estimator_", _or_default(self.category_estimator))
         second = getattr(self, "label_estimators_", [_or_default(self.label_estimator)])
-        judges = [stage for stage in [first, *second] if hasattr(stage, "score_samples")]
-        return judges[:1] if judges and judges[0] is first else judges
+        stages = [stage for stage in [first, *second] if hasattr(stage, "score_samples")]
+        return stages[:1] if stages and stages[0] is first else stages
 
-    @available_if(lambda self: bool(self._judges()))
+    @available_if(lambda self: bool(self._scoring_stages()))
     def score_samples(self, X: Iterable) -> Array:
         """Return how much each row is like the training rows.
 
@@ -289,15 +289,15 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             Below `offset_` for a row that is unlike all of them.
         """
         check_is_fitted(self)
-        (first, *others), X = self._judges(), indexable(X)
+        (first, *others), X = self._scoring_stages(), indexable(X)
         shifted = (x.score_samples(X) - steps_of(x)[-1].offset_ + self.offset_ for x in others)
         return np.max([first.score_samples(X), *shifted], axis=0)
 
     @property
     def offset_(self) -> float:
-        if not (hasattr(self, "label_estimators_") and self._judges()):
+        if not (hasattr(self, "label_estimators_") and self._scoring_stages()):
             raise AttributeError("offset_ needs a fitted stage that has score_samples.")
-        return steps_of(self._judges()[0])[-1].offset_
+        return steps_of(self._scoring_stages()[0])[-1].offset_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -318,4 +318,6 @@ def _fit(
     if len(np.unique(y)) == 1:
         return DummyClassifier().fit(X, y)
     model = seed_unseeded(clone(stage), seed)
-    return fit_with_unlabelled(model, X, y, unlabelled if takes_unlabelled(model) else [])
+    if n_rows(unlabelled) and takes_unlabelled(model):
+        return fit_with_unlabelled(model, X, y, unlabelled)
+    return model.fit(X, y)

@@ -51,6 +51,12 @@ def test_in_a_pipeline_and_a_search_with_classifiers_that_give_no_probabilities(
     assert search.fit(X, y, twostageclassifier__categories=categories).best_score_ > 0.95
 
 
+def test_a_stage_is_fitted_by_its_own_fit(crossed, tmp_path):
+    stage = make_pipeline(StandardScaler(), LogisticRegression(), memory=str(tmp_path))
+    TwoStageClassifier(stage, stage).fit(*crossed)
+    assert len(list(tmp_path.rglob("output.pkl"))) == 3  # the pipeline has cached each scaler
+
+
 def test_lost_categories_are_not_silent(crossed):
     X, y, _ = crossed
     with pytest.warns(UserWarning, match="no categories"):
