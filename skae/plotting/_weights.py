@@ -1,15 +1,16 @@
 """What the first layer looks for."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
-from skae._utils.composition import names_after, parts
+from skae._utils.composition import names_after
 from skae._utils.typing import Array
 from skae.audio import LogMelPatch
 from skae.plotting._display import Display, literal, split_network
@@ -87,10 +88,8 @@ class WeightsDisplay(Display):
             feature_names = getattr(network, "feature_names_in_", None)
         if feature_names is None:
             feature_names = names_after(before, weights)
-        patch = next((part for part in parts(before) if isinstance(part, LogMelPatch)), None)
-        # The inputs are still an image only if no later step has mixed, dropped or added any.
-        if patch and list(feature_names) == list(clone(patch).fit(["any"]).get_feature_names_out()):
-            image_shape, origin = image_shape or (patch.n_mels, patch.n_frames), "lower"
+        if shape := _patch_shape(list(feature_names)):
+            image_shape, origin = image_shape or shape, "lower"
         return cls(weights, image_shape, feature_names, origin).plot(ax)
 
     @property
@@ -133,3 +132,12 @@ class WeightsDisplay(Display):
         ax.set_yticks(range(len(rows)), labels, fontsize=8)
         ax.set(xticks=[], xlabel="Hidden units")
         ax.figure.colorbar(image, ax=ax, label="Weight")
+
+
+def _patch_shape(names: list[str]) -> tuple[int, int] | None:
+    """The shape of a `LogMelPatch`, if these are its features and no others, in their order."""
+    if not (last := re.fullmatch(r"mel\d+of(\d+)\.frame\d+of(\d+)", str(names[-1]))):
+        return None
+    n_mels, n_frames = map(int, last.groups())
+    whole = LogMelPatch(n_mels, n_frames).fit(["any"]).get_feature_names_out()
+    return (n_mels, n_frames) if names == list(whole) else None
