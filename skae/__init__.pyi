@@ -10,6 +10,8 @@ from .autoencoders import SparseAutoencoder as SparseAutoencoder
 from .autoencoders import StackedAutoencoder as StackedAutoencoder
 from .autoencoders import StackedAutoencoderClassifier as StackedAutoencoderClassifier
 from .autoencoders import StackedAutoencoderRegressor as StackedAutoencoderRegressor
+from .linear import AdaptiveRidge as AdaptiveRidge
+from .linear import ShrunkDiscriminant as ShrunkDiscriminant
 from .persistence import find_heard as find_heard
 from .persistence import load as load
 from .persistence import save as save

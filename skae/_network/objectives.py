@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import entr
 
 from skae._network.activations import ACTIVATIONS
 from skae._network.layers import Layer, flatten, forward, views
@@ -50,21 +51,22 @@ class Error(Protocol):
     def curvature(self, output: Array) -> float:
         """The error's typical second derivative in one output."""
 
-    def as_matrix(self, targets: Array, n_outputs: int, smoothed: bool = True) -> Array:
-        """The same targets with one column for each output."""
-
 
 @dataclass(frozen=True)
 class SquaredError:
-    """Half the squared distance to the target, each column counted in its own `units`."""
+    """Half the squared distance to the target, each column counted in its own `units`.
+
+    `left_out` is the error in directions that the rows were stripped of.
+    """
 
     units: Array | None = None
+    left_out: float = 0.0
 
     def __call__(self, output: Array, batch: Batch, out: Array) -> float:
         np.subtract(output, batch.targets, out=out)
         if self.units is not None:
             out *= self.units.astype(out.dtype)
-        error = 0.5 * _weighted_sum(np.vecdot(out, out), batch.weights)
+        error = 0.5 * _weighted_sum(np.vecdot(out, out) + 2 * self.left_out, batch.weights)
         if self.units is not None:
             out *= self.units.astype(out.dtype)
         out *= batch.weights[:, None]
@@ -73,15 +75,13 @@ class SquaredError:
     def curvature(self, output: Array) -> float:
         return 1.0 if self.units is None else float(np.mean(self.units**2))
 
-    def as_matrix(self, targets: Array, n_outputs: int, smoothed: bool = True) -> Array:
-        return targets
-
 
 @dataclass(frozen=True)
 class CrossEntropy:
-    """Softmax cross-entropy of logits against class indices, or against rows of probabilities.
+    """Softmax cross-entropy of logits against class indices.
 
-    The share `smoothing` of a class index is spread evenly over the classes.
+    The share `smoothing` of a label is spread evenly over the classes. The entropy of such a label
+    is taken off, so that a perfect fit has no error.
     """
 
     smoothing: float = 0.0
@@ -89,22 +89,15 @@ class CrossEntropy:
     def __call__(self, output: Array, batch: Batch, out: Array) -> float:
         # With classes as rows, NumPy's sums and maxima over them are many times faster.
         logits = output.T.copy()
-        wanted = self.as_matrix(batch.targets, len(logits)).T.astype(out.dtype)
+        wanted = np.full_like(logits, self.smoothing / len(logits))
+        wanted[batch.targets, np.arange(len(output))] += 1 - self.smoothing
         logits -= logits.max(axis=0)
-        expected = (wanted * logits).sum(axis=0)
+        expected = (wanted * logits).sum(axis=0) + entr(wanted[:, 0]).sum()
         # The floor keeps gradients out of the subnormal range, where products are very slow.
         odds = np.exp(np.maximum(logits, -40, out=logits), out=logits)
         totals = odds.sum(axis=0)
         out.T[:] = (odds / totals - wanted) * batch.weights
         return _weighted_sum(np.log(totals) - expected, batch.weights)
-
-    def as_matrix(self, targets: Array, n_outputs: int, smoothed: bool = True) -> Array:
-        if targets.ndim == 2:
-            return targets
-        smoothing = self.smoothing * smoothed
-        matrix = np.full((n_outputs, len(targets)), smoothing / n_outputs)
-        matrix[targets, np.arange(len(targets))] += 1 - smoothing
-        return matrix.T
 
     def curvature(self, output: Array) -> float:
         odds = np.exp(output - output.max(axis=1, keepdims=True))

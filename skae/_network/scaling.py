@@ -10,6 +10,8 @@ from skae._utils.typing import Array
 
 #: Far beyond any training value, yet its square and its products with weights are finite.
 LARGEST = 1e100
+#: The classifiers clip standard scores here, so that one wild column cannot outvote the rest.
+OUTLIER_LIMIT = 4.0
 
 
 @stored("Scaler")

@@ -20,6 +20,8 @@ _ENOUGH_ROWS, _MOST_COPIES, _MOST_VALUES = 4000, 16, 1 << 24
 class Noise:
     level: float = 0.0
     kind: str = "masking"
+    #: What Gaussian noise of level 1 is in each column.
+    units: Array | float = 1.0
 
     @classmethod
     def checked(cls, level: float, kind: str) -> "Noise":
@@ -35,7 +37,8 @@ class Noise:
             return block
         rng = np.random.default_rng(seed)
         if self.kind == "gaussian":
-            return block + self.level * rng.standard_normal(block.shape, np.float32)
+            deviations = np.multiply(self.level, self.units, dtype=np.float32)
+            return block + deviations * rng.standard_normal(block.shape, np.float32)
         corrupted = block * (rng.random(block.shape, np.float32) >= self.level)
         corrupted /= 1 - self.level
         return corrupted

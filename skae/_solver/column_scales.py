@@ -6,15 +6,22 @@ import numpy as np
 
 from skae._network.scaling import LARGEST, Scaler
 from skae._solver.rows import Rows
+from skae._utils.typing import Array
 
 SCALINGS = ("auto", "minmax", "matlab", None)
 
 
-def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linear") -> Scaler:
-    """Fit one of `SCALINGS`, for data that a decoder of this kind is to reproduce."""
+def column_ranges(rows: Rows) -> Array:
+    """The least value of each column, above the greatest."""
     low, high = np.full(rows.width, np.inf), np.full(rows.width, -np.inf)
     for least, most in rows.map(lambda block, _: np.array([block.min(axis=0), block.max(axis=0)])):
         low, high = np.minimum(low, least), np.maximum(high, most)
+    return np.array([low, high])
+
+
+def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linear") -> Scaler:
+    """Fit one of `SCALINGS`, for data that a decoder of this kind is to reproduce."""
+    low, high = column_ranges(rows)
     if scaling is None:
         if max(-low.min(), high.max()) > LARGEST:
             raise ValueError("X has values that are too large for scaling=None; use 'auto'.")

@@ -68,10 +68,19 @@ class Familiarity:
     def score(self, rows: Array) -> Array:
         return (self.usual - self.log_distance(rows)) / self.margin
 
-    def trust(self, rows: Array) -> Array:
-        """1 for a row as familiar as any training row, falling to 0.1 within half a margin."""
+    def trust(self, rows: Array, typical: Array | None = None) -> Array:
+        """1 for a row as familiar as any training row, falling to 0.1 within half a margin.
+
+        What takes a row further in the direction of its `typical` row is not held against it.
+        """
         beyond = (min(self.lowest, UNFAMILIAR / 2) - self.score(rows)).clip(0, 1.5)
-        return 0.1 ** ((2 * beyond) ** 2)
+        trust = 0.1 ** ((2 * beyond) ** 2)
+        if typical is None or not beyond.any():
+            return trust
+        rows, typical = self.scaler.transform(rows), self.scaler.transform(typical)
+        lengths = np.vecdot(rows, rows) * np.vecdot(typical, typical)
+        cosines = np.vecdot(rows, typical).clip(0) / np.sqrt(lengths + 1e-300)
+        return trust + (1 - trust) * cosines**4
 
     @classmethod
     def _unscaled(cls, rows: Array, weights: Array) -> tuple[Self, Array]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from skae._network.activations import ACTIVATIONS, slope
 from skae._network.layers import Layer, forward
+from skae._solver.ridge import solve_ridge
 from skae._utils.typing import Array
 
 #: Standard deviation of a new unit's pre-activation, by activation.
@@ -24,42 +25,36 @@ def initial_autoencoder(
 ) -> list[Layer]:
     """An encoder whose units have the wanted mean output, and a decoder fitted to it."""
     spread = 1 if activations[1] == "linear" else _BOUNDED_SPREAD
-    encoder = initial_encoder(sample, weights, n_units, activations[0], proportion, rng, spread)
-    return [encoder, initial_decoder(encoder, sample, weights, activations[1], tied)]
+    encoder = _initial_encoder(sample, weights, n_units, activations[0], proportion, rng, spread)
+    return [encoder, _initial_decoder(encoder, sample, weights, activations[1], tied)]
 
 
-def initial_decoder(
-    encoder: Layer,
-    sample: Array,
-    weights: Array,
-    activation: str,
-    tied: bool = False,
-    alpha: float | None = None,
+def _initial_decoder(
+    encoder: Layer, sample: Array, weights: Array, activation: str, tied: bool
 ) -> Layer:
-    """A ridge regression on the codes: given the true `alpha`, the best linear decoder of all."""
+    """A ridge regression on the codes."""
     codes = forward([encoder], sample)[-1]
     mean, mean_code = weights @ sample, weights @ codes
     if tied:
         matrix = encoder.weights.T
     else:
-        weighted = (codes - mean_code).T * weights
-        covariance = weighted @ (codes - mean_code)
-        alpha = alpha or 0.1 * np.trace(covariance) / len(covariance)
-        covariance += np.eye(len(covariance)) * (alpha + 1e-9)
-        matrix = np.linalg.solve(covariance, weighted @ (sample - mean))
+        root = np.sqrt(weights)[:, None]
+        spread = (codes - mean_code) * root
+        penalty = 0.1 * np.sum(spread**2) / codes.shape[1] + 1e-9
+        (matrix,) = solve_ridge(spread, (spread * root).T @ (sample - mean), [penalty])
         if activation != "linear":
             matrix = matrix.clip(-1, 1) / slope(activation, np.array([0.5]))
     return Layer(matrix, ACTIVATIONS[activation].invert(mean) - mean_code @ matrix, activation)
 
 
-def initial_encoder(
+def _initial_encoder(
     sample: Array,
     weights: Array,
     n_units: int,
     activation: str,
     proportion: float,
     rng: np.random.Generator,
-    spread: float = 1,
+    spread: float,
 ) -> Layer:
     """Each unit looks along a random blend of a few rows."""
     mean = weights @ sample

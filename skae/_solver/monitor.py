@@ -55,10 +55,12 @@ class Monitor:
             and sum(self.terms[-1 - _WINDOW]) - loss <= self.budget.tol * loss
         )
         overfitting = self._validate(layers)
-        self.finished = settled or overfitting or self.n_iter >= self.budget.max_iter
-        if self.budget.verbose and (self.finished or self.n_iter % _WINDOW == 0):
+        spent = self.budget.spent + self.n_iter
+        is_over = settled or overfitting or spent >= self.budget.max_iter
+        self.finished = is_over or spent >= self.budget.pause
+        if self.budget.verbose and (is_over or spent % _WINDOW == 0):
             print(
-                f"{self.budget.name}: iteration {self.n_iter}/{self.budget.max_iter}, "
+                f"{self.budget.name}: iteration {spent}/{self.budget.max_iter}, "
                 f"loss {loss:.5g} (error {terms.error:.4g}, decay {terms.weight_decay:.4g}, "
                 f"sparsity {terms.sparsity:.4g}), {time.perf_counter() - self._started:.1f} s",
                 flush=True,

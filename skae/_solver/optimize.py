@@ -1,7 +1,6 @@
 """The one call of L-BFGS, in rounds that each get fresh coordinates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
@@ -49,13 +48,6 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
             if monitor.finished or (budget.tol >= 1e-6 and monitor.n_iter):
                 break
     return monitor.conclude(layers)
-
-
-def head_start(problem: Problem, budget: Budget) -> tuple[Problem, History]:
-    """The problem, starting from layers that were trained on a quarter of its rows."""
-    quarter = replace(problem, rows=problem.rows.thinned(len(problem.rows) // 4))
-    layers, history = optimize(quarter, budget)
-    return replace(problem, layers=layers), history
 
 
 def _suits_float32(sample: Array, problem: Problem) -> bool:

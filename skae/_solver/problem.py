@@ -1,7 +1,11 @@
 """What the estimators ask of the optimiser, and what they get back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
 
 from skae._network.layers import Layer
 from skae._network.objectives import Error, Penalty
@@ -25,6 +29,11 @@ class Problem:
     noise: Noise = field(default_factory=Noise)
     tied: bool = False
 
+    def through(self, step: Callable[[Array], Array]) -> Self:
+        """The same with each row, also of the validation, seen through `step`."""
+        validation = self.validation and self.validation.through(step)
+        return replace(self, rows=self.rows.through(step), validation=validation)
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -35,3 +44,16 @@ class Budget:
     tol: float
     seed: int
     verbose: bool = False
+    #: A phase may take two runs: the first ends at iteration `pause`, and the second knows how
+    #: many were `spent`.
+    pause: float = math.inf
+    spent: int = 0
+
+
+def count_iterations(history: History) -> int:
+    return len(history["total"]) - 1 if history else 0
+
+
+def join_histories(first: History, second: History) -> History:
+    """That of two runs, the second of which starts where the first ended."""
+    return {term: np.append(first.get(term, [])[:-1], values) for term, values in second.items()}

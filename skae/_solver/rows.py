@@ -108,6 +108,10 @@ class Rows:
     def through(self, step: Callable[[Array], Array]) -> "Rows":
         return replace(self, steps=(*self.steps, step))
 
+    def without_targets(self) -> "Rows":
+        """All of `X` with equal weights, in an order that no target has had a say in."""
+        return Rows.of(self.X, np.ones(self.X.shape[0]))
+
     def prepared(self, dtype: type) -> "Rows":
         """The same rows in `dtype`, with the steps applied once if the result may be kept."""
         if not self.fits_in_memory:
@@ -115,6 +119,10 @@ class Rows:
         if self.index is None and not self.steps and self.X.dtype == dtype:
             return self
         return Rows(_gather(self.read, self.slices(), dtype), None, self.weights, self.targets)
+
+    def in_memory(self) -> Array:
+        """All the rows in single precision. See `most_rows`."""
+        return _gather(self.read, self.slices(), np.float32)
 
     def thinned(self, size: int) -> "Rows":
         """At most `size` rows to stand for all, chosen at equal steps of their summed weights."""
@@ -139,6 +147,11 @@ class Rows:
         """Evenly spread rows in float64, and their weights, which sum to 1."""
         rows = self.sampled(size)
         return rows.read(slice(None)).astype(np.float64), rows.weights / rows.weights.sum()
+
+
+def most_rows(rows: Rows) -> int:
+    """How many of these a method may take that needs them in memory, and a few copies of them."""
+    return max(16, _RESIDENT_VALUES // 4 // rows.width)
 
 
 def digests(X: Matrix) -> Array:

@@ -1,12 +1,12 @@
 """A few directions among many columns, in which a first layer is quicker to train."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from skae._network.layers import Layer
+from skae._solver.rows import Rows
 from skae._utils.typing import Array
 
 #: Random probes beyond the axes wanted, which make the last of those accurate.
@@ -29,7 +29,7 @@ def principal_axes(centred: Array, n_axes: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Subspace:
-    """The coordinates ``(X - center) @ directions``."""
+    """The coordinates ``(X - center) @ directions``, whose columns are orthonormal."""
 
     center: Array
     directions: Array
@@ -45,10 +45,15 @@ class Subspace:
     def project(self, block: Array) -> Array:
         return (block - self.center) @ self.directions
 
-    def restrict(self, layer: Layer) -> Layer:
-        """The layer on coordinates that comes closest to a layer on whole rows."""
-        bias = layer.bias + self.center @ layer.weights
-        return replace(layer, weights=self._inverse @ layer.weights, bias=bias)
+    def left_out(self, rows: Rows) -> float:
+        """The mean squared distance of rows from the subspace."""
+
+        def of_block(block: Array, weights: Array) -> Array:
+            centred = block - self.center
+            kept = centred @ self.directions
+            return weights @ (np.vecdot(centred, centred) - np.vecdot(kept, kept))
+
+        return max(0.0, float(sum(rows.map(of_block)) / rows.weights.sum()))
 
     def extend(self, layer: Layer) -> Layer:
         """The layer that does to whole rows what `layer` does to their coordinates."""
@@ -57,9 +62,5 @@ class Subspace:
 
     def extend_decoder(self, layer: Layer) -> Layer:
         """The linear layer that gives whole rows where `layer` gives their coordinates."""
-        bias = self.center + layer.bias @ self._inverse
-        return replace(layer, weights=layer.weights @ self._inverse, bias=bias)
-
-    @cached_property
-    def _inverse(self) -> Array:
-        return np.linalg.pinv(self.directions, rtol=1e-5)
+        bias = self.center + self.directions @ layer.bias
+        return replace(layer, weights=layer.weights @ self.directions.T, bias=bias)

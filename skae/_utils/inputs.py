@@ -34,6 +34,21 @@ def check_X_y(
     return _numeric(X), labels
 
 
+def check_unlabelled(estimator: BaseEstimator, X: Table | None) -> Matrix | None:
+    """The argument `X_unlabelled`, or None if it has no rows."""
+    if X is None or np.shape(X)[:1] == (0,):
+        return None
+    try:
+        return check_X(estimator, X, reset=False)
+    except ValueError as error:
+        raise ValueError(f"X_unlabelled cannot be used: {error}") from error
+
+
+def as_columns(y: ArrayLike) -> Array:
+    values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    return values.reshape(len(values), -1)
+
+
 def _numeric(X: Matrix) -> Matrix:
     return check_array(X, dtype=np.float64) if X.dtype.kind == "O" else X
 

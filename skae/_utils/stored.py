@@ -25,13 +25,13 @@ class Declaration:
     def parameters(self) -> list[str]:
         return list(inspect.signature(self.cls).parameters)
 
-    def upgrade(self, state: State) -> None:
-        """Turn the state that format 1 held into today's, in place."""
+    def upgrade(self, state: State, format_version: int) -> None:
+        """Turn the state that an older format held into today's, in place."""
         is_fitted = any(name.endswith("_") for name in state)
         for name, value in self.added.items():
             if is_fitted or name not in self.fitted:
-                state[name] = deepcopy(value)
-        if self.from_format_1:
+                state.setdefault(name, deepcopy(value))
+        if self.from_format_1 and format_version == 1:
             self.from_format_1(state)
 
 
@@ -58,8 +58,8 @@ def stored(
         The attributes that `fit` always sets. Those that scikit-learn sets, such as
         `n_features_in_`, go without saying. Other private attributes are not stored.
     added : dict, optional
-        For each parameter or fitted attribute that format 1 lacks, the value with which such a
-        model behaves as it did.
+        For each parameter or fitted attribute that an older format lacks, the value with which
+        such a model behaves as it did.
     from_format_1 : callable, optional
         For what `added` cannot say. It is given the state next, and changes it in place. The
         objects in the state are already today's.

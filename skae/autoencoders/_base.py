@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skae._network.layers import Layer, forward
 from skae._network.scaling import Scaler
+from skae._solver.problem import count_iterations
 from skae._solver.rows import Rows, digests, map_blocks
 from skae._utils.inputs import check_weights, check_X, output_dtype
 from skae._utils.parameters import check_number
@@ -51,7 +52,7 @@ class NetworkEstimator(BaseEstimator):
         """Iterations of all phases together."""
         history = self.loss_history_
         phases = [history] if "total" in history else history.values()
-        return sum(len(phase["total"]) - 1 for phase in phases)
+        return sum(map(count_iterations, phases))
 
     def has_seen(self, X: Table) -> Array:
         """Tell which rows the network was trained on, and so cannot fairly be tested on.

@@ -10,56 +10,50 @@ import numpy as np
 from joblib import Memory
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.layers import Layer
 from skae._network.objectives import CrossEntropy
-from skae._network.scaling import Scaler
-from skae._solver.guidance.linear import Discriminant
-from skae._solver.guidance.task import Task
-from skae._solver.rows import Rows, map_blocks
+from skae._network.scaling import OUTLIER_LIMIT, Scaler
+from skae._solver.classes import LogitClassifier, class_means
+from skae._solver.rows import Rows
 from skae._utils.fitting import all_or_nothing
-from skae._utils.inputs import check_weights, check_X, check_X_y
-from skae._utils.parameters import check_choice, check_flag, check_number
+from skae._utils.inputs import check_weights, check_X_y
+from skae._utils.parameters import check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Seed, Table
-from skae.autoencoders._base import FITTED, NO_DIGESTS, upgrade_network
+from skae.autoencoders._base import NO_DIGESTS, upgrade_network
 from skae.autoencoders._diagnose import warn_if_one_class
 from skae.autoencoders._pretrain import stack_options
 from skae.autoencoders._stacked import StackedAutoencoder
-from skae.autoencoders._supervised import SupervisedStack, check_validation_pair
+from skae.autoencoders._supervised import ADDED, SUPERVISED, SupervisedStack, check_validation_pair
+from skae.autoencoders._task import Task, effective_rows
+from skae.linear import LinearModel, ShrunkDiscriminant, linear_scores
 
-#: Smoothed labels train a shy model. Logits grow by this, times the smoothing, to make up.
+#: Smoothed labels train a shy model. Logits grow by this, times the smoothing, to make up: fully
+#: where rows far outnumber columns, and hardly where the network can learn them by heart.
 _SHARPENING = 3.5
 
 
 @stored(
     "skae.StackedAutoencoderClassifier",
-    fitted=[*FITTED, "autoencoders_", "guidance_", "classes_", "familiarity_", "class_prior_"],
-    added={
-        "guidance": 0.0,
-        "guidance_": 0.0,
-        "fall_back": False,
-        "familiarity_": None,
-        "class_prior_": None,
-    },
+    fitted=[*SUPERVISED, "classes_", "class_prior_", "class_means_"],
+    added={**ADDED, "fall_back": False, "class_prior_": None, "class_means_": None},
     from_format_1=upgrade_network,
 )
-class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
+class StackedAutoencoderClassifier(LogitClassifier, SupervisedStack):
     """Sparse autoencoders trained layer by layer, a softmax layer, then fine-tuning of all.
 
     Choose it to predict classes from rows of numbers. The defaults suit raw columns of any range,
     and any number of rows from a few for each class.
 
-    With few rows for its columns, as in most studies of speech, a network left to itself learns
-    the training rows by heart. So `fit` first tries a linear discriminant with a shrunk
-    covariance [3]_ on held-out clusters of rows. Unless curved boundaries do better, the network
-    is trained along that model's directions, and also on drawn rows that the model labels. The
-    held-out rows also set how confident the probabilities are.
+    With few rows for its columns, as in most studies of speech, a network learns the training
+    rows by heart. So a :class:`ShrunkDiscriminant` is fitted beside it, and the answer is a
+    weighted mean of the two models' logits. Neither knows of the other, and you can use each
+    alone: they are `network_model_` and `linear_model_`.
 
     The parameters from `sparsity_proportion` to `max_iter` are those of
     :class:`SparseAutoencoder`. Each takes one value, or a sequence with one for each hidden layer.
@@ -67,7 +61,7 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
     Parameters
     ----------
     hidden_layer_sizes : int or sequence of int, default=(100, 50)
-        Units in each hidden layer. With none, the model is a softmax layer alone.
+        Units in each hidden layer. With none, the network is a softmax layer alone.
     sparsity_proportion : float or sequence, default=0.3
         The mean activation that each unit aims for.
     sparsity_weight : float or sequence, default=1.0
@@ -87,21 +81,23 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
     tied_weights : bool or sequence, default=False
         Whether a decoder shares its encoder's weights.
     max_iter : int or sequence, default=25
-        The most iterations of pretraining for a layer. 0 leaves it out.
+        The most iterations of pretraining for a layer. 0 leaves it out. The softmax layer gets as
+        many, or half of `fine_tune_iter` if that is more.
     pretrained : SparseAutoencoder or StackedAutoencoder, optional
         A fitted model, perhaps of many unlabelled rows, whose copy replaces pretraining. It
-        survives `clone`. It settles the parameters above, apart from the noise of fine-tuning,
+        survives `clone`. It settles the parameters above, apart from the noise and `max_iter`,
         so giving them other values is an error. If you have the rows themselves, `X_unlabelled`
         in `fit` makes more of them.
     guidance : "auto" or float, default="auto"
-        The share of the error in fine-tuning that comes from the discriminant's rows. "auto" is
-        at least 0.95, or 0 where a free network is likely to do better. There is no guide with
-        `noise`, without fine-tuning or hidden layers, or for rows too large to hold in memory.
-    fine_tune_iter : int, default=50
+        The discriminant's share in the answer, from 0 to 1. With 0 there is only the network, as
+        in MATLAB. "auto" is a half, and fades where the network fits many rows better than the
+        discriminant can.
+    fine_tune_iter : int, default=100
         The most iterations of fine-tuning. 0 leaves it out.
     fine_tune_alpha : "auto", float or sequence, default="auto"
         Weight decay once labels are used: one value, or one for each hidden layer and one for
-        the output layer. "auto" grows with a layer's inputs and falls with the number of rows.
+        the output layer. "auto" grows with a layer's inputs and falls with the number of rows,
+        and is strongest on the columns that the network makes least use of.
     fine_tune_sparsity : bool, default=True
         Whether the sparsity penalty stays on in fine-tuning. Without it, as in MATLAB, mean
         activations drift away from `sparsity_proportion`.
@@ -112,13 +108,14 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         Weights of the classes. "balanced" aims at unweighted average recall, and gives
         probabilities as if all classes were equally common. None aims at accuracy.
     fall_back : bool, default=True
-        Whether the probabilities of a row that is unlike all the training rows fade towards
-        `class_prior_`. See `score_samples`.
-    tol : float, default=1e-4
+        Whether the probabilities of a row that is unlike all the training rows fade towards an
+        even guess. That never changes its label, and spares a row that is only an extreme case of
+        its class. See `score_samples`.
+    tol : float, default=0.03
         A phase stops when ten iterations lower its loss by less than this share of it.
     warm_start : bool, default=False
-        Whether `fit` on a fitted model only fine-tunes it further, without a guide. Changing a
-        parameter that only pretraining obeys is then an error.
+        Whether `fit` on a fitted model only fine-tunes its network further. Changing a parameter
+        that only pretraining obeys is then an error. The discriminant is always fitted anew.
     memory : str, Path or joblib.Memory, optional
         Where to keep pretrained layers, so that a search over the parameters of fine-tuning
         pretrains once a fold. It needs an integer `random_state`.
@@ -133,17 +130,23 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         The labels, sorted.
     class_prior_ : ndarray of shape (n_classes,)
         Each class's share of the training weight, with `class_weight`.
+    class_means_ : ndarray of shape (n_classes, n_features)
+        Each class's mean training row.
+    network_model_ : StackedAutoencoderClassifier
+        The network alone, as ``guidance=0`` would have fitted it.
+    linear_model_ : ShrunkDiscriminant or None
+        The discriminant alone. None if its share is 0.
     autoencoders_ : list of SparseAutoencoder
-        Each hidden layer as pretraining left it.
+        Each hidden layer as pretraining left it, which has seen no label.
     network_ : list of Layer
         The hidden layers and the output layer, after fine-tuning.
     scaler_ : object
         The network sees ``(X - scaler_.center) / scaler_.scale``, within ``±scaler_.limit``.
     guidance_ : float
-        The share that the guide had, or 0 if there was none.
+        The share of `linear_model_` in the answer.
     loss_history_ : dict of str to dict
         A history like :class:`SparseAutoencoder`'s for each phase: "layer 1", "layer 2", …,
-        "output layer", "fine-tuning". There may also be a "head start" on part of the rows.
+        "output layer", "fine-tuning".
     n_iter_ : int
         Iterations of all phases together.
     n_encoders_ : int
@@ -166,8 +169,6 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
        http://ufldl.stanford.edu/tutorial/unsupervised/Autoencoders/
     .. [2] MathWorks, "Train Stacked Autoencoders for Image Classification", in the
        user's guide to the Deep Learning Toolbox.
-    .. [3] scikit-learn's examples, "Normal and Shrinkage Linear Discriminant Analysis for
-       classification".
 
     Examples
     --------
@@ -183,9 +184,11 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
 
     classes_: Array
     class_prior_: Array | None
+    class_means_: Array | None
+    linear_model_: ShrunkDiscriminant | None
 
-    _AUTO_DECAY = (0.2, 0.1, 0.005)
-    _INPUT_LIMIT = 4.0
+    _PLAIN_ERROR = CrossEntropy()
+    _INPUT_LIMIT = OUTLIER_LIMIT
 
     def __init__(
         self,
@@ -203,13 +206,13 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         max_iter: int | Sequence[int] = 25,
         pretrained: BaseEstimator | None = None,
         guidance: float | str = "auto",
-        fine_tune_iter: int = 50,
+        fine_tune_iter: int = 100,
         fine_tune_alpha: float | Sequence[float] | str = "auto",
         fine_tune_sparsity: bool = True,
         label_smoothing: float = 0.1,
         class_weight: str | dict | None = "balanced",
         fall_back: bool = True,
-        tol: float = 1e-4,
+        tol: float = 0.03,
         warm_start: bool = False,
         memory: str | os.PathLike | Memory | None = None,
         random_state: Seed = None,
@@ -269,8 +272,8 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
             Their labels.
         X_unlabelled : {array-like, sparse matrix} of shape (n_unlabelled, n_features), optional
             More rows of the same kind, which have no labels. They take part in the scaling and
-            in pretraining, and the guide learns from its own guesses about them, unless that does
-            worse on held-out labels. Keep the test rows, and the test speakers, out of them.
+            in pretraining, and the discriminant learns from its own guesses about them. Keep the
+            test rows, and the test speakers, out of them.
 
         Returns
         -------
@@ -281,37 +284,28 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         check_flag("fall_back", self.fall_back)
         check_validation_pair(X_val, y_val)
         y, classes = _decode_one_hot(y, self.classes_ if self._resumes else None)
-        X, y = check_X_y(self, X, y, reset=not self._resumes)
-        check_classification_targets(y)
-        weights = check_weights(sample_weight, len(y))
-        self.classes_ = np.unique(y) if classes is None else classes
-        rows, importance = self._labelled_rows(X, y, weights, "y")
-        if len(np.unique(y[weights > 0])) < 2:
-            raise ValueError("y has only one class of non-zero weight; at least two are needed.")
-        validation = None
-        if X_val is not None:
-            y_val = _decode_one_hot(y_val, self.classes_)[0]
-            X_val, y_val = check_X_y(self, X_val, y_val, reset=False)
-            validation, weights = self._labelled_rows(X_val, y_val, np.ones(len(y_val)), "y_val")
-            validation = replace(validation, weights=weights)
-
-        n_classes = len(self.classes_)
-        assert rows.targets is not None
-        self.class_prior_ = np.bincount(rows.targets, importance / importance.sum(), n_classes)
+        inputs, labels = check_X_y(self, X, y, reset=not self._resumes)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels) if classes is None else classes
+        weights = check_weights(sample_weight, len(labels))
+        counted, class_weights = self._training_rows(inputs, labels, weights)
+        rows = _weighted(counted, class_weights)
+        n_rows = effective_rows(counted.weights, rows.weights)
         task = Task(
+            Rows.of(inputs, weights),
             rows,
-            importance,
-            validation,
+            n_rows,
             self._unlabelled_rows(X_unlabelled),
+            None if X_val is None else self._validation_rows(X_val, y_val),
             CrossEntropy(float(self.label_smoothing)),
-            n_classes,
-            [Discriminant(self.class_prior_)],
+            len(self.classes_),
+            1 + _SHARPENING * self.label_smoothing * n_rows / (n_rows + self.n_features_in_),
         )
+        linear = ShrunkDiscriminant(class_weight=self.class_weight)
         with one_blas_thread():
-            start = _sharpen(self.network_, 1 / self._sharpening) if self._resumes else None
-            self.network_ = _sharpen(self._train(task, start), self._sharpening)
-            rows = task.by_importance().rows.through(self.scaler_.transform)
-            warn_if_one_class(self.network_, rows)
+            self._fit_parts(task, lambda: linear.fit(X, labels, weights, X_unlabelled=X_unlabelled))
+            self._describe_classes(rows)
+            warn_if_one_class(self.network_, rows.through(self.scaler_.transform))
         return self
 
     def adopt(
@@ -345,7 +339,7 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         self.scaler_ = scaler or Scaler.identity(self.n_features_in_)
         self.scaling_, self.row_digests_ = np.ravel(np.array(self.scaling, object))[0], NO_DIGESTS
         self.autoencoders_, self.loss_history_, self.guidance_ = [], {}, 0.0
-        self.familiarity_ = self.class_prior_ = None
+        self.linear_model_ = self.familiarity_ = self.class_prior_ = self.class_means_ = None
         if hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
@@ -362,7 +356,8 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         Returns
         -------
         self
-            Now a classifier of the stack's inputs. It must have had no hidden layers.
+            Now a classifier of the stack's inputs, without a linear part. It must have had no
+            hidden layers.
         """
         check_is_fitted(self)
         stack, depth = deepcopy(stack), stack.n_encoders_
@@ -402,105 +397,33 @@ class StackedAutoencoderClassifier(ClassifierMixin, SupervisedStack):
         check_is_fitted(self)
         return super().score(X, _decode_one_hot(y, self.classes_)[0], sample_weight)
 
-    def decision_function(self, X: Table) -> Array:
-        """Return the logits.
+    def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
+        """It has no opinion of a class without rows, as there may be after a warm start."""
+        logits = np.zeros((len(block), len(self.classes_)))
+        logits[:, np.searchsorted(self.classes_, model.classes_)] = linear_scores(model, block)
+        return logits
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
+    def _logits(self, block: Array) -> Array:
+        logits = self._joined_outputs(block)
+        if self.fall_back and self.familiarity_ is not None:
+            means = self.class_means_
+            typical = None if means is None else means[logits.argmax(axis=1)]
+            logits *= self.familiarity_.trust(block, typical)[:, None]
+        return logits
 
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes) or (n_samples,)
-            With two classes, the log odds of the second.
-        """
-        logits = self._logits(X)
-        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
-
-    def predict(self, X: Table) -> Array:
-        """Return the most probable label of each row.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Labels from `classes_`.
-        """
-        best = self._logits(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def predict_proba(self, X: Table) -> Array:
-        """Return the probability of each class.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Columns follow `classes_`.
-        """
-        return np.exp(self.predict_log_proba(X))
-
-    def predict_log_proba(self, X: Table) -> Array:
-        """Return the logarithm of `predict_proba`, without its underflow.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Columns follow `classes_`.
-        """
-        logits = self._logits(X)
-        return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-
-    def _logits(self, X: Table) -> Array:
-        check_is_fitted(self)
-        return map_blocks(self._trusted_logits, check_X(self, X, reset=False))
-
-    def _trusted_logits(self, block: Array) -> Array:
-        logits = self._forward(block)
-        if not self.fall_back or self.familiarity_ is None or self.class_prior_ is None:
-            return logits
-        trust = self.familiarity_.trust(block)[:, None]
-        return trust * logits + (1 - trust) * np.log(self.class_prior_ + 1e-300)
-
-    @property
-    def _sharpening(self) -> float:
-        return 1 + _SHARPENING * self.label_smoothing * (1 - self.guidance_)
-
-    def _labelled_rows(self, X: Table, y: Array, weights: Array, name: str) -> tuple[Rows, Array]:
-        """Rows with class indices as targets, and their weights times `class_weight`."""
-        labels, inverse = np.unique(y, return_inverse=True)
-        position = {label: index for index, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in labels.tolist() if label not in position]:
-            raise ValueError(f"{name} has labels {unknown} that are not among {list(position)}.")
-        rows = Rows.of(X, weights, np.array([position[x] for x in labels.tolist()])[inverse])
+    def _describe_classes(self, rows: Rows) -> None:
         assert rows.targets is not None
-        weights = rows.weights * self._class_weights(rows.targets, rows.weights)[rows.targets]
-        if not weights.any():
-            raise ValueError(f"class_weight is zero for every class in {name}.")
-        return rows, weights
+        n_classes = len(self.classes_)
+        self.class_prior_ = np.bincount(rows.targets, rows.weights / rows.weights.sum(), n_classes)
+        self.class_means_ = class_means(rows, n_classes)
 
-    def _class_weights(self, targets: Array, weights: Array) -> Array:
-        if isinstance(self.class_weight, dict):
-            for weight in self.class_weight.values():
-                check_number("Each value of class_weight", weight, 0)
-            return compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
-        check_choice("class_weight, unless it is a dict,", self.class_weight, ["balanced", None])
-        totals = np.bincount(targets, weights)
-        return 1 / np.where((totals > 0) & (self.class_weight is not None), totals, 1)
+    def _validation_rows(self, X: Table, y: ArrayLike | None) -> Rows:
+        X, y = check_X_y(self, X, _decode_one_hot(y, self.classes_)[0], reset=False)
+        return _weighted(*self._labelled_rows(X, y, np.ones(len(y)), "y_val"))
+
+
+def _weighted(rows: Rows, class_weights: Array) -> Rows:
+    return replace(rows, weights=rows.weights * class_weights[rows.targets])
 
 
 def _decode_one_hot(y: Table, classes: Array | None) -> tuple[Table, Array | None]:
@@ -515,8 +438,3 @@ def _decode_one_hot(y: Table, classes: Array | None) -> tuple[Table, Array | Non
     if T.shape[1] != len(classes):
         raise ValueError(f"y has {T.shape[1]} columns, but there are {len(classes)} classes.")
     return classes[T.argmax(axis=1)], classes
-
-
-def _sharpen(layers: Sequence[Layer], factor: float) -> list[Layer]:
-    *hidden, output = layers
-    return [*hidden, Layer(output.weights * factor, output.bias * factor, output.activation)]

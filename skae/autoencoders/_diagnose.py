@@ -50,7 +50,7 @@ def warn_if_one_class(layers: Sequence[Layer], rows: Rows) -> None:
 
     if is_one_answer(50) and is_one_answer(1000):
         _warn(
-            "The classifier has collapsed: it gives the same answer for all of its training "
+            "The classifier's network has collapsed: it gives one answer for all of its training "
             "rows. Check that X says something about y, use scaling='auto' and "
             "class_weight='balanced', or lower alpha, fine_tune_alpha or sparsity_weight."
         )

@@ -35,7 +35,7 @@ def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseA
     overridden = {
         name: values
         for name, values in stack_options(autoencoders).items()
-        if not name.startswith("noise")
+        if name not in ("noise", "noise_type", "max_iter")  # these also rule what follows
         and not np.array_equal(getattr(model, name), defaults[name].default)
     }
     if name := _first_changed(model, overridden):

@@ -11,7 +11,6 @@ from skae._network.scaling import Scaler
 from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import History
 from skae._solver.rows import Rows
-from skae._solver.subspace import Subspace
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_number, per_layer
 from skae._utils.typing import Array
@@ -63,28 +62,21 @@ def pretrain(
     validation: Rows | None,
     row_digests: Array,
     scaler: Scaler | None = None,
-    subspace: Subspace | None = None,
 ) -> list[SparseAutoencoder]:
-    """Fit each autoencoder on the codes of the one before.
-
-    The first may be given its `scaler`, and a `subspace` of the scaled rows to be trained in.
-    """
+    """Fit each autoencoder on the codes of the one before. The first may be given its `scaler`."""
     autoencoders = []
     for number, recipe in enumerate(recipes, 1):
         rows = rows.prepared(np.float64) if rows.steps else rows
         scaler = scaler or fit_scaler(rows, recipe.scaling, recipe.decoder_activation)
-        for step in [scaler.transform, *([subspace.project] if subspace else [])]:
-            rows, validation = rows.through(step), validation and validation.through(step)
-        rows = rows.prepared(np.float64) if subspace else rows
+        scale = scaler.transform
+        rows, validation = rows.through(scale), validation and validation.through(scale)
         error = reconstruction_loss(recipe.scaling, scaler)
         (encoder, decoder), history = recipe.train(rows, validation, error, f"Layer {number}")
         encode = partial(codes_of, [encoder])
         rows, validation = rows.through(encode), validation and validation.through(encode)
-        if subspace:
-            encoder, decoder = subspace.extend(encoder), subspace.extend_decoder(decoder)
         autoencoder = SparseAutoencoder(**vars(recipe))
         autoencoders.append(autoencoder.adopt([encoder, decoder], scaler, history, row_digests))
-        scaler, subspace, row_digests = None, None, row_digests[:0]
+        scaler, row_digests = None, row_digests[:0]
     return autoencoders
 
 

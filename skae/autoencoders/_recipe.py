@@ -12,9 +12,9 @@ from skae._network.objectives import Penalty, SquaredError
 from skae._network.scaling import Scaler
 from skae._solver.batches import Noise
 from skae._solver.column_scales import SCALINGS
-from skae._solver.initialize import initial_autoencoder, initial_decoder
-from skae._solver.optimize import head_start, optimize
-from skae._solver.problem import Budget, History, Problem
+from skae._solver.initialize import initial_autoencoder
+from skae._solver.optimize import optimize
+from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
 from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows
 from skae._solver.subspace import Subspace
@@ -23,11 +23,10 @@ from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Seed
 from skae.autoencoders._diagnose import warn_if_constant, warn_if_out_of_range, warn_if_unfinished
 
-#: From this many columns on, a head start pays. In the principal directions, it takes so many
-#: iterations on so many rows.
-_WIDE, _HEAD_START_ITER, _HEAD_START_ROWS = 256, 28, 5000
-#: Otherwise, with this many rows, so many steps are first taken on a part of them.
-_MANY_ROWS, _FIRST_STEPS = 4000, 8
+#: So many iterations are first taken along the principal axes, where they cost little.
+_PRINCIPAL_ITER = 28
+#: There is an axis for each unit, and so many more.
+_SPARE_AXES = 28
 
 
 @dataclass(frozen=True)
@@ -90,29 +89,30 @@ class Recipe:
         """Return the encoder and the decoder of rows that are already scaled."""
         start_seed, noise_seed = draw_seeds(self.random_state, 2)
         warn_if_out_of_range(rows, self.decoder_activation)
-        may_hurry = start is None and self.max_iter > 0 and not validation and rows.width >= _WIDE
-        narrows = may_hurry and self._gains_by_narrowing(rows)
-        if start is None:
-            start = (self._narrow_start if narrows else self._start)(rows, start_seed)
-        elif self.tied_weights:
-            start = [start[0], replace(start[1], weights=start[0].weights.T)]
-        penalties = [self.penalty, Penalty(self.alpha)]
-        problem = Problem(
-            start, penalties, error, rows, validation, self.corruption, self.tied_weights
-        )
         budget = Budget(name, self.max_iter, self.tol, noise_seed, self.verbose)
-        if may_hurry and not narrows and len(rows) >= _MANY_ROWS:
-            first = Budget("The start", _FIRST_STEPS, self.tol, noise_seed)
-            problem = head_start(problem, first)[0]
-        layers, history = optimize_in_row_span(problem, budget)
+        history: History = {}
+        if start is not None:
+            layers = start
+            if self.tied_weights:
+                layers = [start[0], replace(start[1], weights=start[0].weights.T)]
+        elif self.ignores_columns and validation is None:
+            layers, history = self._train_along_principal_axes(rows, budget, start_seed)
+        else:
+            layers = self._start(rows, start_seed)
+        if (spent := count_iterations(history)) < self.max_iter or not history:
+            problem = Problem(
+                layers, self._penalties, error, rows, validation, self.corruption, self.tied_weights
+            )
+            layers, rest = optimize_in_row_span(problem, replace(budget, spent=spent))
+            history = join_histories(history, rest)
         warn_if_unfinished(history, name, "max_iter", self.max_iter)
         if self.max_iter:
             warn_if_constant(layers, rows, name, "alpha or sparsity_weight")
         return layers, history
 
-    def _gains_by_narrowing(self, rows: Rows) -> bool:
-        has_room = rows.width >= 3 * self.n_components
-        return has_room and len(rows.sampled(1000)) > self.n_components and self.ignores_columns
+    @property
+    def _penalties(self) -> list[Penalty]:
+        return [self.penalty, Penalty(self.alpha)]
 
     def _start(self, rows: Rows, seed: int) -> list[Layer]:
         return initial_autoencoder(
@@ -124,15 +124,16 @@ class Recipe:
             np.random.default_rng(seed),
         )
 
-    def _narrow_start(self, rows: Rows, seed: int) -> list[Layer]:
-        """An encoder that was trained in the principal directions, and its best decoder."""
-        subspace = Subspace.principal(*rows.sample(), self.n_components)
-        rows, penalties = rows.sampled(_HEAD_START_ROWS), [self.penalty, Penalty(self.alpha)]
-        narrow = rows.through(subspace.project).prepared(np.float64)
-        problem = Problem(self._start(narrow, seed), penalties, SquaredError(), narrow)
-        trained = optimize(problem, Budget("The start", _HEAD_START_ITER, self.tol, 0))[0]
-        encoder, sample = subspace.extend(trained[0]), rows.sample(len(rows))
-        return [encoder, initial_decoder(encoder, *sample, "linear", alpha=self.alpha)]
+    def _train_along_principal_axes(
+        self, rows: Rows, budget: Budget, seed: int
+    ) -> tuple[list[Layer], History]:
+        """A linear decoder spans one direction for each unit, so it has no use for many more."""
+        subspace = Subspace.principal(*rows.sample(), self.n_components + _SPARE_AXES)
+        narrow = rows.through(subspace.project)
+        error = SquaredError(left_out=subspace.left_out(rows) / 2)
+        problem = Problem(self._start(narrow, seed), self._penalties, error, narrow)
+        (encoder, decoder), history = optimize(problem, replace(budget, pause=_PRINCIPAL_ITER))
+        return [subspace.extend(encoder), subspace.extend_decoder(decoder)], history
 
 
 def reconstruction_loss(scaling: str | None, scaler: Scaler) -> SquaredError:

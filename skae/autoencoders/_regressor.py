@@ -9,38 +9,41 @@ import numpy as np
 from joblib import Memory
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import SquaredError
-from skae._solver.column_scales import fit_scaler
-from skae._solver.guidance.linear import Ridge
-from skae._solver.guidance.task import Task
+from skae._solver.column_scales import column_ranges, fit_scaler
 from skae._solver.rows import Rows, map_blocks
 from skae._utils.fitting import all_or_nothing
-from skae._utils.inputs import check_weights, check_X, check_X_y
+from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Seed, Table
-from skae.autoencoders._base import FITTED, upgrade_network
+from skae.autoencoders._base import upgrade_network
 from skae.autoencoders._diagnose import warn_if_constant
-from skae.autoencoders._supervised import SupervisedStack, check_validation_pair
+from skae.autoencoders._supervised import ADDED, SUPERVISED, SupervisedStack, check_validation_pair
+from skae.autoencoders._task import Task, effective_rows
+from skae.linear import AdaptiveRidge, LinearModel, linear_scores
 
-_RIDGES = [Ridge(strength) for strength in (0.01, 0.1, 1, 10)]
+#: A row is unfamiliar once it lies this share of the training range beyond that range.
+_OVERSHOOT = 1 / 3
 
 
 @stored(
     "skae.StackedAutoencoderRegressor",
-    fitted=[*FITTED, "autoencoders_", "guidance_", "familiarity_", "target_scaler_"],
-    added={"guidance": 0.0, "guidance_": 0.0, "familiarity_": None},
+    fitted=[*SUPERVISED, "target_scaler_", "input_range_"],
+    added={**ADDED, "input_range_": None},
     from_format_1=upgrade_network,
 )
 class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedStack):
     """Sparse autoencoders trained layer by layer, a linear layer, then fine-tuning of all.
 
     Choose it when the label is a number: one or several ratings, such as arousal and valence, or
-    a severity score. Each is standardised for training. Where the rows are too few or too noisy
-    for a free network, a ridge regression guides it, as a discriminant guides the classifier.
+    a severity score. Each is standardised for training. An :class:`AdaptiveRidge` is fitted beside
+    the network, and the answer is a weighted mean of the two.
+
+    A network cannot follow a trend far beyond its training rows. For such a row, even if only one
+    column that matters is far out, `score_samples` is below `offset_`.
 
     The parameters are explained under :class:`StackedAutoencoderClassifier`.
 
@@ -71,17 +74,17 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
     pretrained : SparseAutoencoder or StackedAutoencoder, optional
         A fitted model that replaces pretraining.
     guidance : "auto" or float, default="auto"
-        The share of the error in fine-tuning that comes from rows rated by a ridge regression.
+        The ridge's share in the answer, from 0 to 1. "auto" is at most a half.
     fine_tune_iter : int, default=100
         The most iterations of fine-tuning.
     fine_tune_alpha : "auto", float or sequence, default="auto"
         Weight decay once targets are used.
     fine_tune_sparsity : bool, default=True
         Whether the sparsity penalty stays on in fine-tuning.
-    tol : float, default=1e-4
+    tol : float, default=0.03
         A phase stops when ten iterations lower its loss by less than this share of it.
     warm_start : bool, default=False
-        Whether `fit` on a fitted model only fine-tunes it further.
+        Whether `fit` on a fitted model only fine-tunes its network further.
     memory : str, Path or joblib.Memory, optional
         Where to keep pretrained layers.
     random_state : int, RandomState or None, default=None
@@ -91,6 +94,10 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
 
     Attributes
     ----------
+    network_model_ : StackedAutoencoderRegressor
+        The network alone, as ``guidance=0`` would have fitted it.
+    linear_model_ : AdaptiveRidge or None
+        The ridge alone. None if its share is 0.
     autoencoders_ : list of SparseAutoencoder
         Each hidden layer as pretraining left it.
     network_ : list of Layer
@@ -98,7 +105,9 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
     scaler_, target_scaler_ : object
         The `center` and `scale` of the inputs, and of the targets.
     guidance_ : float
-        The share that the guide had, or 0 if there was none.
+        The share of `linear_model_` in the answer.
+    input_range_ : ndarray of shape (2, n_features)
+        The least and the greatest training value of each column.
     loss_history_ : dict of str to dict
         The loss of each phase.
     n_iter_ : int
@@ -131,7 +140,10 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
     True
     """
 
-    _AUTO_DECAY = (1.0, 0.1, 0.005)
+    linear_model_: AdaptiveRidge | None
+    input_range_: Array | None
+
+    _PLAIN_ERROR = SquaredError()
 
     def __init__(
         self,
@@ -152,7 +164,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
         fine_tune_iter: int = 100,
         fine_tune_alpha: float | Sequence[float] | str = "auto",
         fine_tune_sparsity: bool = True,
-        tol: float = 1e-4,
+        tol: float = 0.03,
         warm_start: bool = False,
         memory: str | os.PathLike | Memory | None = None,
         random_state: Seed = None,
@@ -216,22 +228,24 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
             The fitted model.
         """
         check_validation_pair(X_val, y_val)
-        X, y = check_X_y(self, X, y, reset=not self._resumes, multi_output=True)
-        weights = check_weights(sample_weight, X.shape[0])
-        rows = Rows.of(X, weights, _as_columns(y))
+        inputs, y = check_X_y(self, X, y, reset=not self._resumes, multi_output=True)
+        weights = check_weights(sample_weight, inputs.shape[0])
+        rows = Rows.of(inputs, weights, as_columns(y))
         if not self._resumes:
             self.target_scaler_ = fit_scaler(Rows(rows.targets, None, rows.weights), "auto")
-        validation = None
-        if X_val is not None and y_val is not None:
-            X_val, y_val = check_X_y(self, X_val, y_val, reset=False, multi_output=True)
-            validation = self._scaled(Rows.of(X_val, np.ones(len(y_val)), _as_columns(y_val)))
-
-        rows, n_targets = self._scaled(rows), len(self.target_scaler_.scale)
-        unlabelled = self._unlabelled_rows(X_unlabelled)
-        task = Task(rows, rows.weights, validation, unlabelled, SquaredError(), n_targets, _RIDGES)
+        task = Task(
+            Rows.of(inputs, weights),
+            self._scaled(rows),
+            effective_rows(rows.weights, rows.weights),
+            self._unlabelled_rows(X_unlabelled),
+            None if X_val is None else self._validation_rows(X_val, y_val),
+            SquaredError(),
+            len(self.target_scaler_.scale),
+        )
         with one_blas_thread():
-            self.network_ = self._train(task, self.network_ if self._resumes else None)
-            scaled = rows.through(self.scaler_.transform)
+            self._fit_parts(task, lambda: AdaptiveRidge().fit(X, y, weights))
+            self.input_range_ = column_ranges(rows)
+            scaled = task.rows.through(self.scaler_.transform)
             warn_if_constant(self.network_, scaled, "The regressor", "fine_tune_alpha")
         return self
 
@@ -249,17 +263,30 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
             In the units of `y`.
         """
         check_is_fitted(self)
-        output = map_blocks(self._forward, check_X(self, X, reset=False))
-        predictions = self.target_scaler_.inverse_transform(output)
+        outputs = map_blocks(self._joined_outputs, check_X(self, X, reset=False))
+        predictions = self.target_scaler_.inverse_transform(outputs)
         return predictions[:, 0] if predictions.shape[1] == 1 else predictions
+
+    def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
+        return self.target_scaler_.transform(linear_scores(model, block))
+
+    def _familiarity(self, block: Array) -> Array:
+        """Saturating units flatten a trend, so a row may not go far where the network looks."""
+        if self.input_range_ is None:
+            return super()._familiarity(block)
+        low, high = self.scaler_.transform(self.input_range_)
+        scaled, weights = self.scaler_.transform(block), self.network_[0].weights
+        uses = np.vecdot(weights, weights)
+        overshoot = (scaled - scaled.clip(low, high)) ** 2 @ uses
+        overshoot /= (high - low) ** 2 @ uses + 1e-30
+        return super()._familiarity(block) - np.sqrt(overshoot) / _OVERSHOOT
+
+    def _validation_rows(self, X: Table, y: Table) -> Rows:
+        X, y = check_X_y(self, X, y, reset=False, multi_output=True)
+        return self._scaled(Rows.of(X, np.ones(len(y)), as_columns(y)))
 
     def _scaled(self, rows: Rows) -> Rows:
         assert rows.targets is not None
         if rows.targets.shape[1] != (n_targets := len(self.target_scaler_.scale)):
             raise ValueError(f"Expected {n_targets} targets a row; got {rows.targets.shape[1]}.")
         return replace(rows, targets=self.target_scaler_.transform(rows.targets))
-
-
-def _as_columns(y: ArrayLike) -> Array:
-    values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-    return values.reshape(len(values), -1)

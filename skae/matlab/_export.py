@@ -20,6 +20,9 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     each layer ``a = transfer{i}(W{i} * a + b{i})``; then ``a .* output_scale + output_center``.
     The codes are the output of layer ``n_encoders``. A classifier's file also has ``classes``.
 
+    That is the network. The linear model beside it, if there is one, is the struct ``linear``,
+    with its ``share`` in the answer. The manual has a script that computes the whole.
+
     Parameters
     ----------
     model : estimator
@@ -62,12 +65,16 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
         "b": _cell([layer.bias for layer in model.network_]),
         "transfer": _cell(transfer),
         "n_encoders": float(model.n_encoders_),
-        "center": model.scaler_.center,
-        "scale": model.scaler_.scale,
-        "limit": model.scaler_.limit,
+        **vars(model.scaler_),
         "output_center": output.center,
         "output_scale": output.scale,
     }
+    if (linear := getattr(model, "linear_model_", None)) is not None:
+        W, b = np.zeros((len(output.scale), model.n_features_in_)), np.zeros(len(output.scale))
+        is_classifier = hasattr(model, "classes_")
+        known = np.searchsorted(model.classes_, linear.classes_) if is_classifier else slice(None)
+        W[known], b[known] = linear.coef_, linear.intercept_
+        variables["linear"] = {"W": W, "b": b, **vars(linear.scaler_), "share": model.guidance_}
     content = io.BytesIO()
     savemat(content, variables, oned_as="column")
     write_atomically(path, content.getvalue())

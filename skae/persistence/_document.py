@@ -30,6 +30,8 @@ from skae.persistence._values import KINDS
 
 Node: TypeAlias = Any
 
+FORMAT_VERSION = 3
+
 #: What scikit-learn may put on any estimator: in `fit`, `set_output` and `set_fit_request`.
 _COMMON = {"n_features_in_", "feature_names_in_", "_sklearn_output_config", "_metadata_request"}
 
@@ -79,7 +81,7 @@ def take_apart(model: object) -> Document:
     return document
 
 
-def put_together(document: Document, *, from_format_1: bool = False) -> Any:
+def put_together(document: Document, format_version: int) -> Any:
     objects: dict[int, object] = {}
 
     def value_of(node: Node) -> Any:
@@ -94,8 +96,8 @@ def put_together(document: Document, *, from_format_1: bool = False) -> Any:
                 state = _without_memory({key: value_of(item) for key, item in nodes.items()})
                 if declaration is None:
                     return _restore(built, state)
-                if from_format_1:
-                    declaration.upgrade(state)
+                if format_version < FORMAT_VERSION:
+                    declaration.upgrade(state, format_version)
                 vars(built).update(_checked(state, declaration))
                 return built
             case {"same": number}:

@@ -19,11 +19,10 @@ import skae
 from skae._utils.atomic import write_atomically
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import id_texts
-from skae.persistence._document import Document, put_together, take_apart
+from skae.persistence._document import FORMAT_VERSION, Document, put_together, take_apart
 from skae.persistence._names import UntrustedError
 from skae.persistence._speakers import heard_among, put_back_enrolled, take_out_speakers
 
-FORMAT_VERSION = 2
 _MANIFEST, _MODEL, _ARRAY, _OTHERS = "skae.json", "model.json", "arrays/{}.npy", "others.skops"
 _LARGEST = 1 << 32
 #: scikit-learn's warning about its own version says nothing of use for these.
@@ -233,7 +232,7 @@ def _model_of(members: dict[str, bytes]) -> Any:
 
         document.others = load_others(members[_OTHERS])
     put_back_enrolled(document, members)
-    return put_together(document)
+    return put_together(document, manifest["format_version"])
 
 
 def _read(path: str | os.PathLike[str]) -> dict[str, bytes]:

@@ -61,4 +61,4 @@ def migrate(payload: bytes) -> Any:
 
     ours = [f"{cls.__module__}.{cls.__name__}" for cls in classes.values()]
     model = load_others(moved.getvalue(), _TRUSTED + ours)
-    return put_together(take_apart(model), from_format_1=True)
+    return put_together(take_apart(model), format_version=1)

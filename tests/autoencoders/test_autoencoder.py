@@ -42,13 +42,13 @@ def test_wide_data_reaches_the_same_loss_in_the_rows_span(pixels, tied):
         assert loss < 1.03 * reference.fit_autoencoder(X, 4, "linear", 1e-3, 1, 0.1, 500).fun
 
 
-def test_a_head_start_leads_to_the_same_loss_sooner(pixels, monkeypatch):
+def test_starting_along_the_principal_axes_leads_to_the_same_loss(pixels):
     model = SparseAutoencoder(8, scaling=None, random_state=0)
-    plain = model.fit(pixels).loss_history_["total"]
-    monkeypatch.setattr("skae.autoencoders._recipe._WIDE", 64)
-    ahead = model.fit(pixels).loss_history_["total"]
-    assert ahead[0] < plain[5]
-    assert reference.loss_of(model, pixels) == pytest.approx(plain[-1], rel=0.01)
+    plain = model.fit(pixels, X_val=pixels).loss_history_["total"]  # in all columns throughout
+    assert reference.loss_of(model.fit(pixels), pixels) == pytest.approx(plain[-1], rel=0.01)
+    assert (np.diff(model.loss_history_["total"]) < 1e-5).all()
+    early = model.set_params(max_iter=20).fit(pixels).loss_history_["total"]
+    assert early[-1] == pytest.approx(reference.loss_of(model, pixels), rel=1e-5)
 
 
 def test_streaming_trains_on_the_exact_loss(pixels, monkeypatch):

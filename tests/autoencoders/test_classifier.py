@@ -39,6 +39,7 @@ def test_many_classes_with_few_rows_do_not_merge(digits, options):
 def test_a_softmax_layer_alone_is_logistic_regression(wine):
     X, y = scale(wine[0]), wine[1]
     ours = Classifier((), fine_tune_alpha=0.01, label_smoothing=0, class_weight=None, tol=1e-12)
+    ours.set_params(guidance=0)
     peer = LogisticRegression(C=1 / (0.01 * len(X)), tol=1e-10, max_iter=1000)
     assert_allclose(ours.fit(X, y).predict_proba(X), peer.fit(X, y).predict_proba(X), atol=1e-4)
 

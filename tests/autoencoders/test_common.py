@@ -23,7 +23,12 @@ NETWORKS = [
     skae.StackedAutoencoderClassifier(),
     skae.StackedAutoencoderRegressor(),
 ]
-OTHERS = [skae.TwoStageClassifier(), skae.SpeakerScaler()]
+OTHERS = [
+    skae.ShrunkDiscriminant(),
+    skae.AdaptiveRidge(),
+    skae.TwoStageClassifier(),
+    skae.SpeakerScaler(),
+]
 
 
 @pytest.fixture(params=NETWORKS, ids=repr)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from skae import StackedAutoencoderClassifier as Classifier
 from skae import StackedAutoencoderRegressor
@@ -26,15 +26,39 @@ def test_new_rows_are_familiar_unless_their_columns_do_not_go_together(kind, sha
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", None])
-def test_probabilities_fall_back_to_the_prior_for_strange_rows_alone(class_weight):
+def test_probabilities_fade_for_strange_rows_alone_and_no_label_turns(class_weight):
     X, y = draw(300, 50, 1)
     strange = 5 * np.random.default_rng(3).normal(size=(20, 50))
     model = Classifier(8, class_weight=class_weight, random_state=0).fit(X, y)
-    usual = model.predict_proba(X)
-    assert_allclose(model.predict_proba(strange)[:, 1], 0.5 if class_weight else y.mean(), 0.02)
+    usual, labels = model.predict_proba(X), model.predict(strange)
+    assert model.predict_proba(strange).max(axis=1).mean() < 0.51
     model.set_params(fall_back=False)
     assert_array_equal(model.predict_proba(X), usual)
+    assert_array_equal(model.predict(strange), labels)
     assert model.predict_proba(strange).max(axis=1).mean() > 0.8
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", None])
+@pytest.mark.parametrize("n_columns", [20, 100])
+def test_the_sickest_patients_stay_patients(class_weight, n_columns):
+    rng, markers = np.random.default_rng(0), np.arange(n_columns) < 20
+    y = np.arange(200) < 40
+    X = rng.normal(size=(200, n_columns)) + 2 * np.outer(y, markers)
+    model = Classifier(class_weight=class_weight, random_state=0).fit(X, y)
+    new = rng.normal(size=(40, n_columns)) + np.outer(np.linspace(4, 50, 40), markers)
+    assert model.predict_proba(new)[:, 1].min() > 0.95
+    assert model.predict_proba(-new)[:, 0].min() > 0.95
+
+
+@pytest.mark.parametrize("n_columns", [3, 30, 300])
+def test_a_rating_follows_its_trend_or_is_unfamiliar(n_columns):
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 200, n_columns))
+    model = StackedAutoencoderRegressor(random_state=0).fit(X, 3 * X[:, 0])
+    assert np.mean(model.score_samples(new) < model.offset_) <= 0.02
+    new[:, 0] = np.geomspace(3, 50, 200) * rng.choice([-1, 1], 200)
+    follows = np.abs(model.predict(new) / (3 * new[:, 0]) - 1) < 0.25
+    assert (follows | (model.score_samples(new) < model.offset_)).all()
 
 
 @pytest.mark.filterwarnings("error")

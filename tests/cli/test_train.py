@@ -103,7 +103,9 @@ def test_tuning_sets_every_stage(table, tmp_path, options):
 
 @pytest.mark.filterwarnings("ignore")
 def test_tuning_chooses_what_works(table, tmp_path):
-    model, _ = train(table, tmp_path, "--tune", "fine_tune_alpha=1e6,0.001,1e7")
+    model, _ = train(
+        table, tmp_path, "--tune", "fine_tune_alpha=1e6,0.001,1e7", "--set", "guidance=0"
+    )
     assert model[-1].fine_tune_alpha == 0.001
 
 

@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from scipy.stats import entropy
 
 from skae._network.activations import ACTIVATIONS
 from skae._network.layers import Layer, flatten, forward
@@ -60,6 +61,8 @@ def test_loss_and_gradient_equal_the_reference(case):
         *(flatten(layers), sizes, [layer.activation for layer in layers], X, T),
         *(first.alpha, first.sparsity_weight, first.sparsity_proportion, weights, softmax),
     )
+    if softmax:
+        loss -= entropy(T[0])
     for dtype, tolerance in ((np.float64, 1e-11), (np.float32, 2e-4)):
         objective = Objective(layers, penalties, error, dtype)
         terms = objective([Batch(X.astype(dtype), targets, weights.astype(dtype))])

@@ -150,7 +150,7 @@ def test_damaged_and_foreign_files(saved):
 
 
 def test_a_newer_file(saved):
-    rewrite(saved, skae=json.dumps({"format_version": 3, "skae": "9.0"}))
+    rewrite(saved, skae=json.dumps({"format_version": 90, "skae": "9.0"}))
     with pytest.raises(ValueError, match=r"newer skae \(9.0\)"):
         skae.load(saved)
 

@@ -2,29 +2,14 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
+from tables import gaussians, voices
 
 from skae import StackedAutoencoder
 from skae import StackedAutoencoderClassifier as Classifier
-from skae._solver.guidance.linear import Discriminant
-
-
-def gaussians(rng, *counts):
-    y = np.repeat([0, 1], counts)
-    return rng.normal(size=(len(y), 20)) + 0.4 * y[:, None], y
-
-
-def voices(seed, n_speakers, n_each, quirks=0.0, signal=0.5):
-    """Four classes in 60 of 300 columns. Each speaker has an offset, and a way with each class."""
-    world, rng = np.random.default_rng(0), np.random.default_rng(seed)
-    means = signal * world.normal(size=(4, 300)) * (np.arange(300) < 60)
-    speaker, y = np.indices((n_speakers, 4, n_each))[:2].reshape(2, -1)
-    offsets = 0.5 * rng.normal(size=(n_speakers, 1, 300))
-    ways = offsets + quirks * rng.normal(size=(n_speakers, 4, 300))
-    return means[y] + ways[speaker, y] + rng.normal(size=(len(y), 300)), y
 
 
 @pytest.mark.parametrize("counts", [(500, 500), (3000, 300), (3000, 30)])
@@ -45,7 +30,7 @@ def test_a_rare_class_in_many_columns_is_found_as_often_as_a_common_one(counts):
     assert min(np.mean(predicted[truth == k] == k) for k in range(len(counts))) > 0.65
 
 
-def test_columns_that_a_few_rows_share_by_luck_do_not_ruin_the_guide():
+def test_columns_that_a_few_rows_share_by_luck_do_not_ruin_the_model():
     rng = np.random.default_rng(0)
     rates = 0.2 * np.exp(rng.normal(0, 0.8, (8, 1500))) * rng.random(1500) ** 4
     y = np.arange(1000) % 8
@@ -53,7 +38,7 @@ def test_columns_that_a_few_rows_share_by_luck_do_not_ruin_the_guide():
     nearest_mean = (
         (X[32:] @ X[:32].reshape(4, 8, -1).mean(axis=0).T).argmax(axis=1) == y[32:]
     ).mean()
-    model = Classifier(guidance=0.99, random_state=0).fit(X[:32], y[:32])
+    model = Classifier(random_state=0).fit(X[:32], y[:32])
     assert model.score(X[32:], y[32:]) > nearest_mean - 0.1
 
 
@@ -65,17 +50,12 @@ def test_probabilities_are_the_true_ones_with_unequal_classes():
     assert np.abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.03
 
 
-def test_ahead_of_shrinkage_lda_and_of_a_free_network_on_wide_rows():
+def test_ahead_of_shrinkage_lda_on_wide_rows_and_so_is_each_part():
     training, test = voices(1, 10, 4, signal=0.35), voices(2, 200, 3, signal=0.35)
-    guided, free, lda = (
-        model.fit(*training).score(*test)
-        for model in (
-            Classifier(random_state=0),
-            Classifier(guidance=0, random_state=0),
-            LinearDiscriminantAnalysis("lsqr", shrinkage=0.5),
-        )
-    )
-    assert guided > max(free, lda) + 0.02
+    lda = LinearDiscriminantAnalysis("lsqr", shrinkage=0.5).fit(*training).score(*test)
+    model = Classifier(random_state=0).fit(*training)
+    for part in (model, model.network_model_, model.linear_model_):
+        assert part.score(*test) > lda + 0.02
 
 
 def test_confidence_holds_for_unheard_speakers():
@@ -95,17 +75,13 @@ def test_curved_boundaries_in_wide_rows_are_left_to_the_network():
     plane = rng.normal(size=(800, 2))
     X, y = plane @ rng.normal(size=(2, 100)) + rng.normal(size=(800, 100)), plane.prod(axis=1) > 0
     model = Classifier(random_state=0).fit(X[:300], y[:300])
-    assert model.guidance_ == 0
     assert model.score(X[300:], y[300:]) > 0.8
 
 
 @pytest.mark.parametrize("proportion", [0.1, 0.5])
-def test_a_guided_network_is_as_sparse_as_it_is_told(proportion):
+def test_a_network_of_wide_rows_is_as_sparse_as_it_is_told(proportion):
     model = Classifier(sparsity_proportion=proportion, random_state=0).fit(*voices(1, 10, 4))
-    assert model.guidance_ > 0.9
-    # One unit 25% off on the training rows would cost more than this. On other speakers, a unit
-    # that stands for one class moves with that class's score, so only whole layers are held.
-    assert model.loss_history_["fine-tuning"]["sparsity"][-1] < 3e-3
+    # A unit that stands for one class moves with that class's score, so whole layers are held.
     for layer in (0, 1):
         assert model.encode(voices(2, 50, 2)[0], layer).mean() == pytest.approx(proportion, rel=0.1)
 
@@ -123,44 +99,29 @@ def test_unlabelled_rows_help_and_strange_ones_do_no_harm():
     assert min(misled, pretrained) > alone - 0.02
 
 
-def test_a_faint_signal_is_kept_by_a_pretrained_network_too():
-    X, y = voices(1, 10, 10, signal=0.2)
-    few, stack = np.arange(0, len(y), 17), StackedAutoencoder(max_iter=20, random_state=0).fit(X)
-    alone, pretrained = (
-        Classifier(pretrained=x, random_state=0).fit(X[few], y[few]) for x in (None, stack)
-    )
-    assert pretrained.predict_proba(X).max(axis=1).mean() < 0.4
-    assert np.mean(alone.predict(X) == pretrained.predict(X)) > 0.8
-    # Those two are scaled by different rows. With its own linear model, it must agree closely.
-    scaled = pretrained.scaler_.transform(X)
-    guide = Discriminant(np.full(4, 0.25)).fit(scaled[few], np.eye(4)[y[few]], np.ones(len(few)))
-    assert np.mean((scaled @ guide.weights + guide.bias).argmax(1) == pretrained.predict(X)) > 0.98
+@pytest.mark.parametrize(
+    "options",
+    [{"sparsity_weight": 0}, {"sparsity_proportion": 0.03}, {"max_iter": 0}, {"noise": 0.3}],
+    ids=str,
+)
+def test_decay_leaves_a_working_network_whatever_the_sparsity(options):
+    model = Classifier(guidance=0, random_state=0, **options).fit(*voices(1, 10, 4))
+    assert model.score(*voices(2, 50, 2)) > 0.8
 
 
-def test_weights_equal_repeated_rows_under_a_guide():
+def test_weights_equal_repeated_rows_beside_unlabelled_ones():
     (X, y), unlabelled, rng = voices(1, 10, 5), voices(2, 10, 3)[0], np.random.default_rng(0)
     counts = rng.integers(0, 4, len(y))
     rows = rng.permutation(np.repeat(np.arange(len(y)), counts))
     weighted = Classifier(20, random_state=0).fit(X, y, counts, X_unlabelled=unlabelled)
     repeated = Classifier(20, random_state=0).fit(X[rows], y[rows], X_unlabelled=unlabelled[::-1])
-    assert weighted.guidance_ > 0.9
     assert_array_equal(weighted.predict_proba(X), repeated.predict_proba(X))
 
 
-def test_the_discriminant_is_the_same_through_rows_as_through_columns():
-    X, y = voices(1, 10, 2)
-    targets, model = np.eye(4)[y], Discriminant(np.full(4, 0.25))
-    wide = model.fit(X, targets, np.ones(80))
-    tall = model.fit(np.resize(X, (300, 300)), np.resize(targets, (300, 4)), np.arange(300) < 80)
-    assert_allclose(wide.weights, tall.weights, atol=1e-6)
-
-
-def test_the_shortcut_keeps_a_signal_that_barely_varies(monkeypatch):
-    monkeypatch.setattr("skae._solver.guidance.shortcut._FEWEST_ROWS", 1000)
+def test_a_signal_that_barely_varies_is_kept():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 5)) @ rng.normal(size=(5, 60))
     X += (noise := 0.3 * rng.normal(size=X.shape))
     y = noise[:, 0] > 0
     model = Classifier(10, guidance=0, random_state=0).fit(X[:2000], y[:2000])
-    assert "head start" in model.loss_history_
     assert model.score(X[2000:], y[2000:]) > 0.85

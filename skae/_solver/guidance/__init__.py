@@ -1,1 +1,0 @@
-"""Linear models that show a supervised network where to look, and how sure to be."""
