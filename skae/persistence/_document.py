@@ -4,7 +4,7 @@ A node is a JSON value, a list of nodes, or one of these objects:
 
 - ``{"class": name, "id": n, "state": {attribute: node}}``, an object of skae's or scikit-learn's;
 - ``{"same": n}``, the object with that id once more;
-- ``{"name": name}``, a function or class of scikit-learn's itself;
+- ``{"name": name}``, a function or class itself, such as `f_classif` or `numpy.float64`;
 - ``{"array": n}`` and ``{"other": n}``, which point into the lists of the `Document`;
 - ``{kind: [node]}``, a value of one of the `KINDS`.
 """
@@ -24,6 +24,7 @@ from skae.persistence._names import (
     find_declaration,
     find_trusted,
     is_trusted,
+    library_name,
     public_name,
 )
 from skae.persistence._values import KINDS
@@ -40,7 +41,7 @@ _COMMON = {"n_features_in_", "feature_names_in_", "_sklearn_output_config", "_me
 class Document:
     root: Node = None
     arrays: list[Array] = field(default_factory=list)
-    #: The rare values that have no node of their own, such as sparse matrices. skops stores them.
+    #: The values that have no node of their own. Only files that skops helped to write hold any.
     others: list[object] = field(default_factory=list)
 
 
@@ -71,6 +72,8 @@ def take_apart(model: object) -> Document:
             }
         if is_trusted(value):
             return {"name": public_name(value)}
+        if name := library_name(value):
+            return {"name": name}
         for name, kind in KINDS.items():
             if kind.matches(value):
                 return {name: node_of(kind.take_apart(value))}

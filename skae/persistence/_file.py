@@ -20,7 +20,7 @@ from skae._utils.atomic import write_atomically
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import id_texts
 from skae.persistence._document import FORMAT_VERSION, Document, put_together, take_apart
-from skae.persistence._names import UntrustedError
+from skae.persistence._names import UntrustedError, full_name
 from skae.persistence._speakers import heard_among, put_back_enrolled, take_out_speakers
 
 _MANIFEST, _MODEL, _ARRAY, _OTHERS = "skae.json", "model.json", "arrays/{}.npy", "others.skops"
@@ -197,6 +197,8 @@ def find_heard(path: str | os.PathLike[str], speakers: Iterable[object]) -> list
 
 
 def _members_of(document: Document) -> dict[str, bytes]:
+    if document.others:
+        raise UntrustedError(*sorted(set(map(full_name, document.others))))
     manifest = {
         "format_version": FORMAT_VERSION,
         "skae": skae.__version__,
@@ -207,10 +209,6 @@ def _members_of(document: Document) -> dict[str, bytes]:
     for number, array in enumerate(document.arrays):
         np.save(content := io.BytesIO(), array, allow_pickle=False)
         members[_ARRAY.format(number)] = content.getvalue()
-    if document.others:
-        from skae.persistence._others import dump_others
-
-        members[_OTHERS] = dump_others(document.others)
     if sum(map(len, members.values())) > _LARGEST:
         raise ValueError("it takes over 4 GiB")
     return members
@@ -228,9 +226,9 @@ def _model_of(members: dict[str, bytes]) -> Any:
     ]
     document = Document(json.loads(members[_MODEL]), arrays)
     if _OTHERS in members:
-        from skae.persistence._others import load_others
+        from skae.persistence._skops import load_skops
 
-        document.others = load_others(members[_OTHERS])
+        document.others = load_skops(members[_OTHERS])
     put_back_enrolled(document, members)
     return put_together(document, manifest["format_version"])
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from skae.persistence._document import put_together, take_apart
 from skae.persistence._names import find_declaration
-from skae.persistence._others import load_others
+from skae.persistence._skops import load_skops
 
 #: Each class comes after the public one that imports it.
 _NAMES = {
@@ -60,5 +60,5 @@ def migrate(payload: bytes) -> Any:
             new.writestr(member.filename, content)
 
     ours = [f"{cls.__module__}.{cls.__name__}" for cls in classes.values()]
-    model = load_others(moved.getvalue(), _TRUSTED + ours)
+    model = load_skops(moved.getvalue(), _TRUSTED + ours)
     return put_together(take_apart(model), format_version=1)

@@ -3,6 +3,12 @@
 import inspect
 import sys
 from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.special
+from sklearn.base import BaseEstimator
 
 import skae
 from skae._utils.stored import DECLARATIONS, Declaration
@@ -15,6 +21,25 @@ _MODEL_UTILITIES = {"sklearn.utils._metadata_requests", "sklearn.utils._encode"}
 _WITH_FUNCTIONS = {"feature_selection", "metrics", "preprocessing"}
 #: Compiled code follows the positions that this holds without checking them.
 _UNSAFE = {"TreePredictor"}
+#: What parameters name outside scikit-learn: types of columns, and functions of numbers.
+_LIBRARY: dict[str, object] = {
+    **{
+        f"numpy.{name}": value
+        for name, value in vars(np).items()
+        if isinstance(value, np.ufunc) or (inspect.isclass(value) and issubclass(value, np.generic))
+        if name == value.__name__  # aliases differ between systems
+    },
+    **{
+        f"scipy.special.{name}": getattr(scipy.special, name)
+        for name in scipy.special.__all__
+        if name not in ("errstate", "seterr")
+    },
+    **{f"numpy.{x}": getattr(np, x) for x in "clip max mean median min nan_to_num std sum".split()},
+    **{f"builtins.{x.__name__}": x for x in (bool, int, float, str, object, list, set, tuple)},
+    "builtins.max": max,
+    "builtins.min": min,
+    "pandas.NA": pd.NA,
+}
 
 
 class UntrustedError(ValueError):
@@ -49,7 +74,8 @@ def is_trusted(definition: object) -> bool:
         return False
     if inspect.isfunction(definition):
         return module.split(".")[1] in _WITH_FUNCTIONS
-    return definition.__new__ is object.__new__  # written in Python, and all in its attributes
+    # These are written in Python, and so are all in their attributes.
+    return issubclass(definition, BaseEstimator) or definition.__new__ is object.__new__
 
 
 def public_name(definition: type) -> str:
@@ -59,7 +85,19 @@ def public_name(definition: type) -> str:
     return f"{package if is_public else definition.__module__}.{name}"
 
 
-def find_trusted(name: str) -> type:
+def library_name(value: object) -> str | None:
+    return next((name for name, known in _LIBRARY.items() if known is value), None)
+
+
+def full_name(value: Any) -> str:
+    """That of a class or function, or else of the value's class, for a message."""
+    named = value if hasattr(value, "__qualname__") else type(value)
+    return f"{getattr(named, '__module__', None) or 'builtins'}.{named.__qualname__}"
+
+
+def find_trusted(name: str) -> Any:
+    if name in _LIBRARY:
+        return _LIBRARY[name]
     module, _, attribute = name.rpartition(".")
     if _is_for_models(module) and is_trusted(found := getattr(import_module(module), attribute)):
         return found

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import OrderedDict, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -13,27 +14,32 @@ import pandas as pd
 import pytest
 import skops.io
 from joblib import Memory
+from numpy.testing import assert_array_equal
+from scipy import sparse, special
 from scipy.stats import loguniform
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import FeatureAgglomeration
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import fetch_openml
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     GradientBoostingClassifier,
+    GradientBoostingRegressor,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
     VotingClassifier,
 )
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, ShuffleSplit, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from stored_inputs import outputs
@@ -70,6 +76,8 @@ def again(model, tmp_path):
         VotingClassifier([("ours", classifier()), ("svm", SVC())]),
         make_pipeline(skae.SparseAutoencoder(4), KNeighborsClassifier()),
         GradientBoostingClassifier(n_estimators=2),
+        GradientBoostingRegressor(loss="quantile", n_estimators=2),
+        make_pipeline(SimpleImputer(), StandardScaler(), SGDClassifier()),
         RandomizedSearchCV(
             classifier(),
             {"alpha": loguniform(1e-3, 1e-1), "max_iter": range(20, 30)},
@@ -99,6 +107,66 @@ def test_ordinary_models_come_back_the_same(model, wine, tmp_path):
         assert loaded.fit(*wine).best_score_ is not None
 
 
+TABLE = pd.DataFrame({"age": [4.0, 6, 11], "words": [30, 5, 8], "site": ["a", "b", "a"]})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        TABLE.columns[:2],
+        TABLE.columns[:2].values,
+        TABLE.columns[:2].to_series(),
+        TABLE.dtypes != "str",
+        pd.RangeIndex(2),
+        make_column_selector(dtype_include=np.number),
+        make_column_selector("age|words", dtype_include=[float, "int"], dtype_exclude=bool),
+    ],
+    ids=lambda columns: type(columns).__name__,
+)
+def test_columns_may_be_chosen_in_any_way(columns, tmp_path):
+    model = make_column_transformer((StandardScaler(), columns), (OneHotEncoder(), ["site"]))
+    expected = model.fit_transform(TABLE)
+    loaded = again(model, tmp_path)
+    assert expected.shape == (3, 4)
+    assert_array_equal(loaded.transform(TABLE), expected)
+    assert_array_equal(clone(loaded).fit_transform(TABLE), expected)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(np.float32, np.dtype(">i2"), np.dtype(object), np.abs, special.expit, pd.NA, b"\0\xff"),
+        OrderedDict(b=1, a=2),
+        defaultdict(list, a=[1]),
+        pd.Index(["a", "b"], dtype=object, name="columns"),
+    ],
+    ids=repr,
+)
+def test_a_parameter_comes_back_as_it_was(value, tmp_path):
+    loaded = again(FunctionTransformer(kw_args={"value": value}), tmp_path).kw_args["value"]
+    assert (type(loaded), repr(loaded)) == (type(value), repr(value))
+
+
+def test_a_sparse_matrix_comes_back_unless_it_points_outside_itself(wine, tmp_path):
+    model = SVC().fit(X := sparse.csr_array(wine[0]), wine[1])
+    assert_array_equal(again(model, tmp_path).decision_function(X), model.decision_function(X))
+    model.support_vectors_.indices[0] = X.shape[1]
+    with pytest.raises(ValueError, match="indices must be < 13"):
+        again(model, tmp_path)
+
+
+def test_what_format_2_left_to_skops_is_read_and_then_saved_without_it(tmp_path):
+    state = {"func": {"other": 0}, "kw_args": {"dict": [["dtype", {"other": 1}]]}}
+    root = {"class": "sklearn.preprocessing.FunctionTransformer", "id": 0, "state": state}
+    with zipfile.ZipFile(tmp_path / "old.skae", "w") as archive:
+        archive.writestr("skae.json", json.dumps({"format_version": 2, "arrays": 0}))
+        archive.writestr("model.json", json.dumps(root))
+        archive.writestr("others.skops", skops.io.dumps([np.sqrt, np.float32]))
+    roots = again(skae.load(tmp_path / "old.skae"), tmp_path).transform([[4, 9]])
+    assert_array_equal(roots, np.array([[2, 3]], np.float32), strict=True)
+    assert zipfile.ZipFile(tmp_path / "model.skae").namelist() == ["skae.json", "model.json"]
+
+
 def test_requests_and_the_kind_of_output_are_kept(wine, tmp_path):
     with config_context(enable_metadata_routing=True):
         encoder = skae.SparseAutoencoder(3).set_fit_request(sample_weight="trust")
@@ -121,7 +189,7 @@ def test_no_memory_folder_is_stored(wine, tmp_path):
 
 
 def test_a_file_names_no_private_module_and_loads_without_the_slow_libraries(wine, tmp_path):
-    again(make_pipeline(StandardScaler(), classifier()).fit(*wine), tmp_path)
+    again(make_pipeline(SimpleImputer(), StandardScaler(), classifier()).fit(*wine), tmp_path)
     names = re.findall(
         rb'"class": "(.*?)"', zipfile.ZipFile(tmp_path / "model.skae").read("model.json")
     )
@@ -166,6 +234,7 @@ class Mine(skae.SparseAutoencoder):
         (FunctionTransformer(lambda X: X), "<lambda>"),
         (FunctionTransformer(fetch_openml), "fetch_openml"),
         (make_pipeline(Mine(2)), "Mine"),
+        (FunctionTransformer(kw_args={"sites": pd.Series(["a"], dtype="category")}), "Series"),
         (HistGradientBoostingClassifier(max_iter=1), "TreePredictor"),
     ],
 )
@@ -185,6 +254,9 @@ def test_what_could_not_be_loaded_is_named_and_not_saved(saved, wine, model, nam
         ({"class": "pathlib.Path", "id": 0, "state": {}}, "pathlib.Path, which this release"),
         ({"class": "skae.save", "id": 0, "state": {}}, "skae.save, which this release"),
         ({"class": "skae.Layer", "id": 0, "state": {"bias": 1}}, "lacks weights, activation"),
+        ({"name": "numpy.load"}, "numpy.load, which skae does not trust"),
+        ({"loss": ["pathlib", "Path"]}, "pathlib.Path is no loss"),
+        ({"loss": ["sklearn.linear_model._sgd_fast", "time"]}, "time is no loss"),
         ({"distribution": ["norm_gen", [], {"dict": []}]}, "norm_gen"),
     ],
 )

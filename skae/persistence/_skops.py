@@ -1,4 +1,7 @@
-"""The values that skops stores for us. It takes seconds to import, so few models come here."""
+"""Reads what skops wrote: all of format 1, and the rare values of format 2.
+
+It takes seconds to import, and no later format needs it.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +10,7 @@ import skops.io
 
 from skae.persistence._names import UntrustedError
 
-#: Besides what skops itself trusts, which includes NumPy's and SciPy's ufuncs.
+#: What format 2 could hold, besides what skops itself trusts.
 _TRUSTED = [
     *(f"numpy.{name}" for name in "clip dtype max mean median min nan_to_num std sum".split()),
     *(
@@ -19,14 +22,7 @@ _TRUSTED = [
 ]
 
 
-def dump_others(values: list[object]) -> bytes:
-    try:
-        return skops.io.dumps(values)
-    except Exception as error:  # a foreign object can fail in any way
-        raise UntrustedError(*sorted({type(value).__qualname__ for value in values})) from error
-
-
-def load_others(content: bytes, trusted: Sequence[str] = _TRUSTED) -> Any:
+def load_skops(content: bytes, trusted: Sequence[str] = _TRUSTED) -> Any:
     if foreign := set(skops.io.get_untrusted_types(data=content)) - set(trusted):
         raise UntrustedError(*sorted(foreign))
     return skops.io.loads(content, trusted=list(trusted))
