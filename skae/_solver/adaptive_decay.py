@@ -10,6 +10,7 @@ from skae._network.layers import Layer, forward
 from skae._network.objectives import Penalty
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
+from skae._solver.rows import FEW_ROWS
 from skae._utils.typing import Array
 
 #: The strength of the prior on the first, the other hidden and the output layer.
@@ -18,7 +19,6 @@ _PRIORS = (0.5, 7.0, 0.33)
 _WIDE_PRIOR = 3.0
 #: With fewer rows than this, decay in proportion would leave no weights at all.
 _FEWEST_ROWS = 100
-_SAMPLE = 200
 #: In this share of the iterations all columns decay alike, and by only so much of the full decay,
 #: which would stamp out a curve before its columns were found.
 _FIRST_SHARE, _FIRST_DECAY = 0.8, 0.3
@@ -32,7 +32,7 @@ def auto_decays(problem: Problem, n_rows: float) -> list[float]:
     What feeds a later layer is how far the one below passes on a small change in the first
     layer's units. So a sparse or faint layer does not leave the ones above it without weights.
     """
-    inputs, *codes = forward(problem.layers[:-1], problem.rows.sample(_SAMPLE)[0])
+    inputs, *codes = forward(problem.layers[:-1], problem.rows.sample(FEW_ROWS)[0])
     first, hidden, output = _PRIORS
     output *= 1 + _WIDE_PRIOR * inputs.shape[1] / (inputs.shape[1] + n_rows)
     decays, response = [first * inputs.var(axis=0).sum()], None
@@ -75,7 +75,7 @@ def _softened(problem: Problem) -> Problem:
     if decay.anchor is not None:
         return problem
     factor = max(1, decay.alpha * np.sum(first.weights**2) / 2) ** -0.5
-    inputs = problem.rows.sample(_SAMPLE)[0]
+    inputs = problem.rows.sample(FEW_ROWS)[0]
     outputs, layers = forward(problem.layers, inputs), []
     for index, (layer, penalty) in enumerate(zip(problem.layers, problem.penalties, strict=True)):
         level = outputs[index].mean(axis=0) @ layer.weights + layer.bias

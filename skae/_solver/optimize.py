@@ -12,6 +12,7 @@ from skae._solver.batches import make_batches
 from skae._solver.monitor import Monitor
 from skae._solver.precondition import Coordinates, Spread
 from skae._solver.problem import Budget, History, Problem
+from skae._solver.rows import FEW_ROWS
 from skae._utils.typing import Array
 
 #: Iterations between restarts, at which curvature is estimated and corruption drawn afresh.
@@ -29,14 +30,13 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
     """
     monitor = Monitor(problem, budget)
     layers, rng = list(problem.layers), np.random.default_rng(budget.seed)
-    sample, weights = problem.rows.sample()
     *first, last = _NOISY_ROUNDS if problem.noise.level else _ROUNDS
     lengths = chain(first, repeat(last))
     with np.errstate(over="ignore", invalid="ignore"):
-        for dtype in (np.float32, np.float64)[not _suits_float32(sample, problem) :]:
+        for dtype in (np.float32, np.float64)[not _suits_float32(problem) :]:
             rows = problem.rows.prepared(dtype)
             objective = Objective(layers, problem.penalties, problem.error, dtype)
-            probe = sample.astype(dtype), weights.astype(dtype)
+            probe = rows.sample(dtype=dtype)
             spread = Spread.of(*probe)
             moved = True
             while moved and not monitor.finished:
@@ -50,8 +50,8 @@ def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
     return monitor.conclude(layers)
 
 
-def _suits_float32(sample: Array, problem: Problem) -> bool:
-    units = getattr(problem.error, "units", None)
+def _suits_float32(problem: Problem) -> bool:
+    sample, units = problem.rows.sample(FEW_ROWS)[0], getattr(problem.error, "units", None)
     magnitudes = [np.abs(sample).max(), 1.0 if units is None else units.max()]
     return all(1e-3 < magnitude < 1e3 for magnitude in magnitudes)
 

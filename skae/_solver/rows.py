@@ -16,6 +16,8 @@ _CACHED_VALUES, _FEWEST_ROWS, _MOST_ROWS = 1 << 19, 256, 4096
 _BLOCK_VALUES = 1 << 22
 #: Data with up to this many values is prepared once; larger data is prepared at every reading.
 _RESIDENT_VALUES = 1 << 26
+#: A sample of this size is enough to tell a mean or a magnitude.
+FEW_ROWS = 200
 
 
 def block_slices(n_rows: int, width: int) -> list[slice]:
@@ -143,10 +145,11 @@ class Rows:
         """Thinned to `size` rows, or to as many as one block may hold."""
         return self.thinned(min(size, max(16, _BLOCK_VALUES // self.X.shape[1])))
 
-    def sample(self, size: int = 1000) -> tuple[Array, Array]:
-        """Evenly spread rows in float64, and their weights, which sum to 1."""
+    def sample(self, size: int = 1000, dtype: type = np.float64) -> tuple[Array, Array]:
+        """Evenly spread rows, and their weights, which sum to 1."""
         rows = self.sampled(size)
-        return rows.read(slice(None)).astype(np.float64), rows.weights / rows.weights.sum()
+        weights = rows.weights / rows.weights.sum()
+        return rows.read(slice(None)).astype(dtype, copy=False), weights.astype(dtype)
 
 
 def most_rows(rows: Rows) -> int:

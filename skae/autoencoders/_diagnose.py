@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skae._network.layers import Layer, forward
 from skae._solver.problem import History
-from skae._solver.rows import Rows
+from skae._solver.rows import FEW_ROWS, Rows
 
 _LAST_STEPS = 3
 #: The last steps must remove less than these shares of the starting loss and of the present one,
@@ -34,7 +34,7 @@ def warn_if_unfinished(history: History, name: str, parameter: str, max_iter: in
 
 def warn_if_constant(layers: Sequence[Layer], rows: Rows, name: str, penalties: str) -> None:
     """Warn if a network that should reproduce its targets gives one output for all rows."""
-    inputs, _ = rows.sample()
+    inputs, _ = rows.sample(FEW_ROWS)
     targets = inputs if rows.targets is None else rows.targets
     if forward(layers, inputs)[-1].var(axis=0).sum() <= _ALIVE * targets.var(axis=0).sum():
         _warn(
@@ -57,8 +57,10 @@ def warn_if_one_class(layers: Sequence[Layer], rows: Rows) -> None:
 
 
 def warn_if_out_of_range(rows: Rows, decoder_activation: str) -> None:
+    if decoder_activation == "linear":
+        return
     inputs, _ = rows.sample()
-    if decoder_activation != "linear" and (inputs.min() < -0.01 or inputs.max() > 1.01):
+    if inputs.min() < -0.01 or inputs.max() > 1.01:
         _warn(
             f"A {decoder_activation} decoder gives values in [0, 1], so it cannot reproduce data "
             f"from {inputs.min():.3g} to {inputs.max():.3g}. Use scaling='auto' or "

@@ -129,7 +129,7 @@ class Recipe:
     ) -> tuple[list[Layer], History]:
         """A linear decoder spans one direction for each unit, so it has no use for many more."""
         subspace = Subspace.principal(*rows.sample(), self.n_components + _SPARE_AXES)
-        narrow = rows.through(subspace.project)
+        narrow = rows.through(subspace.project).prepared(np.float64)
         error = SquaredError(left_out=subspace.left_out(rows) / 2)
         problem = Problem(self._start(narrow, seed), self._penalties, error, narrow)
         (encoder, decoder), history = optimize(problem, replace(budget, pause=_PRINCIPAL_ITER))
