@@ -5,6 +5,7 @@ from . import matlab as matlab
 from . import plotting as plotting
 from . import report as report
 from . import speech as speech
+from . import study as study
 from ._network.layers import Layer as Layer
 from .autoencoders import SparseAutoencoder as SparseAutoencoder
 from .autoencoders import StackedAutoencoder as StackedAutoencoder

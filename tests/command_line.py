@@ -1,11 +1,14 @@
 """Running the command line, and a sheet to run it on."""
 
+from pathlib import Path
+
 import pandas as pd
 from click.testing import CliRunner
 
 from skae.cli import main
 
 MARKUP, FORMULA = "<img src=x onerror=document.title='run'>", "=1+1"
+MODEL = Path(__file__).parent / "persistence/stored/format-1/acoustic.skae"
 
 
 def run(*arguments, code=0):

@@ -14,7 +14,7 @@ from matplotlib import pyplot
 import skae
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = "audio datasets evaluation matlab plotting report speech".split()
+FOLDERS = "audio datasets evaluation matlab plotting report speech study".split()
 NAMES = {
     thing: f"{module.__name__}.{name}"  # the last, and so the shortest, of an object's names
     for module in [*(getattr(skae, folder) for folder in FOLDERS), skae]

@@ -1,25 +1,23 @@
 """skae evaluate, and skae demo, which is the same on a synthetic corpus."""
 
 import tempfile
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 import skae
+from skae._utils.outputs import Outputs
 from skae.cli import _options
-from skae.cli._design import Design
-from skae.cli._job import Job
-from skae.cli._outputs import Outputs
-from skae.cli._workers import start_workers, tied_workers
+from skae.cli._workers import tied_workers
 
 
 def _renamings(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str]:
     pairs = [pair.partition("=")[::2] for pair in text.split(",")] if text else []
     if not all(old.strip() and new.strip() for old, new in pairs):
         raise click.BadParameter("write it as OLD=NEW,OLD=NEW.")
-    return {old.strip().lower(): new.strip().lower() for old, new in pairs}
+    return {old.strip(): new.strip() for old, new in pairs}
 
 
 @click.command()
@@ -30,16 +28,18 @@ def _renamings(_: click.Context, __: click.Parameter, text: str | None) -> dict[
 @tied_workers()
 def demo(out: Path, force: bool) -> None:
     """Evaluate the default model on a synthetic corpus."""
-    from skae.cli._study import result_paths, run_study
-
     click.echo("The corpus is synthetic: its scores say nothing about real speech.")
     with tempfile.TemporaryDirectory() as folder:
         skae.datasets.make_speech_corpus(folder)
         files = {out / "corpus" / file.name: file.read_bytes() for file in Path(folder).iterdir()}
-    outputs = Outputs("demo", force)
-    outputs.claim([*result_paths(out), *files])
+    outputs, results = Outputs("demo", force), skae.study.CorpusEvaluation.paths(out)
+    outputs.claim([*results, *files])
     outputs.write(files)
-    run_study(Job(out / "corpus" / "synthetic.csv"), Design(folds=6), outputs, out, synthetic=True)
+    corpus = skae.datasets.load_corpus(out / "corpus" / "synthetic.csv")
+    result = skae.study.evaluate_corpus(corpus, folds=6, n_jobs=-1, verbose=True)
+    result = replace(result, title="a synthetic corpus")
+    outputs.write(result.files(out, synthetic=True, n_jobs=-1), outdated=results)
+    click.echo(f"{result!r}\nReport: {out / 'report.html'}")
 
 
 @click.command(cls=_options.Command)
@@ -73,17 +73,24 @@ def demo(out: Path, force: bool) -> None:
 @click.option("--split-by-clip", is_flag=True, help="Ignore speakers, which inflates the score.")
 @_options.running
 @tied_workers()
-def evaluate(out: Path, **options: Any) -> None:
+def evaluate(
+    corpus: Path, out: Path, test: Path | None, model: Path | None, **options: Any
+) -> None:
     """Score the model on speakers that it has not heard.
 
     Writes report.html, results.json, predictions.csv and a folder of figures. If CORPUS has
     categories, they are predicted first, and both stages are scored.
     """
-    design = Design(**{field.name: options.pop(field.name) for field in fields(Design)})
-    job = Job(**options)
-    if design.model and (job.settings or job.grid):
+    read, chosen = _options.take_shared(options)
+    if model and (chosen.settings or chosen.tune):
         raise click.UsageError("--model is tested as it is, so --set and --tune do not apply.")
-    start_workers(design.local_jobs(job), "skae.report")
-    from skae.cli._study import run_study
-
-    run_study(job, design, Outputs("evaluate", job.force), out)
+    # Of a folder and a sheet, the pattern is the folder's.
+    corpora = {
+        name: read(path, pattern=None) if test and not path.is_dir() else read(path)
+        for name, path in (("corpus", corpus), ("test", test))
+        if path
+    }
+    result = skae.study.evaluate_corpus(
+        model=model or chosen, out=out, verbose=True, **corpora, **options
+    )
+    click.echo(f"{result!r}\nReport: {out / 'report.html'}")

@@ -1,14 +1,17 @@
 """The group of commands, and how their errors and warnings reach the user."""
 
+import logging
 import warnings
 from typing import Any
 
 import click
 
 import skae
+from skae._utils.options import notes
 from skae.cli._cache import cache
 from skae.cli._evaluate import demo, evaluate
 from skae.cli._features import features
+from skae.cli._options import with_flags
 from skae.cli._predict import predict
 from skae.cli._process import take_over_process
 from skae.cli._train import train
@@ -24,6 +27,7 @@ class _Group(click.Group):
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
+        notes.addHandler(handler := _Notes())
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
@@ -32,9 +36,16 @@ class _Group(click.Group):
             raise  # click ends quietly on it
         except OSError as error:
             named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise click.ClickException(named) from error
+            raise click.ClickException(with_flags(named)) from error
         except (ValueError, ImportError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(with_flags(error)) from error
+        finally:
+            notes.removeHandler(handler)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(with_flags(record.getMessage()), err=True)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

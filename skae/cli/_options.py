@@ -1,25 +1,36 @@
-"""The options that several commands share. `Job` has a field for each."""
+"""The options that several commands share. Each has the name of a keyword in Python."""
 
 import ast
-import os
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+import skae
+from skae._utils.options import OptionError
+
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-
+TABLE = click.Path(dir_okay=False)  # as text, since a Path drops the slash that marks a folder
 
 #: For each shared option, the heading that it stands under in a command's help.
 _HEADINGS: dict[str | None, str] = {}
+_READING = "Reading the corpus"
 
 
 class Command(click.Command):
     """Its help lists its own options, and then the shared ones under their headings."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OptionError as error:
+            ctx.fail(with_flags(error))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
@@ -31,6 +42,20 @@ class Command(click.Command):
                 formatter.write_dl(records, col_max=24)
 
 
+def with_flags(message: object) -> str:
+    """Spell the options in a message as they are typed: `task="ratings"` as --task ratings."""
+    commands = getattr(click.get_current_context().find_root().command, "commands", {})
+    flags = {flag for command in commands.values() for x in command.params for flag in x.opts}
+
+    def spell(option: re.Match[str]) -> str:
+        flag, value = f"--{option[1].replace('_', '-')}", option[2]
+        if flag not in flags:
+            return option[0]
+        return flag if not value else f"{flag} {value}" if value.isalpha() else f'{flag} "{value}"'
+
+    return re.sub(r'`(\w+)(?:=True|="([^"`]*)")?`', spell, str(message))
+
+
 def _together(heading: str, *decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for decorator in reversed(decorators):
@@ -40,6 +65,18 @@ def _together(heading: str, *decorators: Decorator) -> Decorator:
     alone = click.command()(decorate(lambda: None))
     _HEADINGS.update({option.name: heading for option in alone.params})
     return decorate
+
+
+def take_shared(options: dict[str, Any]) -> tuple[Callable[..., Any], "skae.study.ModelOptions"]:
+    """Take out of a command's options those that read a corpus, and those that choose a model."""
+    fields = skae.study.ModelOptions.__dataclass_fields__
+    model = skae.study.ModelOptions(**{x: options.pop(x) for x in fields if x in options})
+    reading = {x: options.pop(x) for x in list(options) if _HEADINGS.get(x) == _READING}
+    if model.feature_columns:
+        reading["path_column"] = False
+    if model.flat and not reading["category_column"]:
+        reading["category_column"] = False
+    return partial(skae.datasets.load_corpus, allow_missing=options["skip_bad"], **reading), model
 
 
 def _literal(text: str) -> object:
@@ -72,19 +109,11 @@ def split_names(_: click.Context, __: click.Parameter, text: str | None) -> list
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 
 
-class _Table(click.Path):
-    """A file to write a table to, whose name promises no format that skae cannot write."""
+def _jobs(_: click.Context, __: click.Parameter, number: int) -> int:
+    if number == 0:
+        raise click.UsageError("--jobs must be at least 1, or -1 for one a core.")
+    return number
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if (suffix := Path(value).suffix.lower()) in _NOT_WRITTEN:
-            self.fail(f"skae writes no {suffix} files here. Name a .csv file.", param, ctx)
-        if str(value).endswith(("/", os.sep)):
-            self.fail(f"{value} names a folder. Name a file in it.", param, ctx)
-        return super().convert(value, param, ctx)
-
-
-_NOT_WRITTEN = ".xlsx .xlsm .xls .ods .json .mat .npy .npz .parquet .arff .html .srt".split()
-TABLE = _Table(dir_okay=False, path_type=Path)
 
 force = click.option("--force", is_flag=True, help="Replace files that this command did not write.")
 encoding = click.option(
@@ -92,7 +121,7 @@ encoding = click.option(
 )
 
 corpus = _together(
-    "Reading the corpus",
+    _READING,
     click.argument("corpus", type=click.Path(path_type=Path)),
     click.option("--pattern", help="What a folder's names mean, e.g. '{speaker}/{label}/*'."),
     *(
@@ -157,13 +186,14 @@ model = _together(
     ),
     _assignments(
         "--tune",
-        "grid",
+        "tune",
         _literals,
         metavar="NAME=A,B,C",
         help="Choose among these values, on held-out training speakers. Can be repeated.",
     ),
     click.option(
         "--seed",
+        "random_state",
         default=0,
         type=click.IntRange(0, 2**32 - 1),
         metavar="N",
@@ -178,7 +208,12 @@ running = _together(
     click.option("--skip-bad", is_flag=True, help="Leave out recordings that cannot be used."),
     click.option("--cache/--no-cache", default=True, help="Keep features on disk (the default)."),
     click.option(
-        "--jobs", default=-1, metavar="N", help="Processes to use.  [default: one a core]"
+        "--jobs",
+        "n_jobs",
+        default=-1,
+        callback=_jobs,
+        metavar="N",
+        help="Processes to use.  [default: one a core]",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
 )

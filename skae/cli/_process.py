@@ -10,14 +10,11 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from types import FrameType
 
 _SHOW_CURSOR = "\x1b[?25h"  # a progress bar hides it
 _OBJECTS_BETWEEN_SEARCHES = 50_000
-#: The signals that have come while they were put off, or None while they are not.
-_put_off: list[int] | None = None
 
 
 def take_over_process() -> None:
@@ -37,19 +34,6 @@ def spare_the_collector() -> None:
     atexit.register(gc.freeze)
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Put Ctrl-C off until this short step is done. A second one is obeyed at once."""
-    global _put_off
-    _put_off = []
-    try:
-        yield
-    finally:
-        received, _put_off = _put_off, None
-        for number in received:
-            _end(number, None)
-
-
 def _keep_stderr_from_workers() -> None:
     """Ctrl-C reaches them too, and each would print a traceback. Their errors still come to us."""
     own = os.dup(sys.stderr.fileno())
@@ -59,9 +43,6 @@ def _keep_stderr_from_workers() -> None:
 
 
 def _end(number: int, frame: FrameType | None) -> None:
-    if _put_off == []:
-        _put_off.append(number)
-        return
     # Not imported here, since an import may be what was interrupted.
     list_workers = getattr(sys.modules.get("multiprocessing"), "active_children", list)
     try:

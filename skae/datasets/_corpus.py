@@ -40,6 +40,8 @@ class Corpus:
     headers : mapping of str to str, optional
         What the sheet calls the columns that were given a role, such as
         ``{"label": "arousal"}``.
+    source : Path, optional
+        The file or folder that :func:`load_corpus` was given.
 
     See Also
     --------
@@ -59,6 +61,12 @@ class Corpus:
     sheet: Path | None = None
     annotations: tuple[Path, ...] = ()
     headers: Mapping[str, str] = field(default_factory=dict)
+    source: Path | None = None
+
+    @property
+    def name(self) -> str:
+        """What a message calls it."""
+        return str(self.sheet or self.source or "The corpus")
 
     @property
     def has_recordings(self) -> bool:
@@ -70,7 +78,7 @@ class Corpus:
         """The absolute path of each recording, or each :class:`~skae.audio.Segment`."""
         if not self.has_recordings:
             raise ValueError(
-                f"{self.sheet}: it is a table of features, with no recordings that can be found."
+                f"{self.name}: it is a table of features, with no recordings that can be found."
             )
         if "start" not in self.table:
             return list(self.table["path"])
@@ -161,7 +169,7 @@ class Corpus:
             table = table.select_dtypes("number")
             table = table.loc[:, [not holds_bookkeeping(x.to_numpy()) for _, x in table.items()]]
         if table.columns.empty:
-            raise ValueError(f"{self.sheet}: there are no columns of features.")
+            raise ValueError(f"{self.name}: there are no columns of features.")
         return table
 
     def _typed(self, name: str) -> Array | pd.Series:
@@ -169,7 +177,7 @@ class Corpus:
         key = {header: role for role, header in self.headers.items()}.get(key, key)
         if key not in self.table:
             known = [self.headers.get(x, x) for x in self.table]
-            raise ValueError(f"{self.sheet}: there is no column {name!r} among {str(known)[:300]}.")
+            raise ValueError(f"{self.name}: there is no column {name!r} among {str(known)[:300]}.")
         cells = [str(cell) for cell in self.table[key]]
         if (numbers := parse_numbers(cells, self.sheet, name)) is not None:
             return numbers

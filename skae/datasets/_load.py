@@ -129,10 +129,10 @@ def load_corpus(
     if not (source.is_dir() or is_annotation(source)):
         if is_described:
             raise ValueError(f"{source}: patterns and tiers describe a folder, but this is a file.")
-        return sheets.read(source)
+        return replace(sheets.read(source), source=source)
     if source.is_dir() and not is_described and (corpus := _read_sheet_in(source, sheets)):
         _report_left_out(source, corpus.files, f"{corpus.files[0].name} leaves out")
-        return corpus
+        return replace(corpus, source=source)
     if named := [name for name in columns if name]:
         raise ValueError(f"{source}: the columns {named} were named, but no sheet is being read.")
 
@@ -155,7 +155,7 @@ def load_corpus(
             raise ValueError(f"{error}{_unread_in(source)}") from None
         listing.table = listing.table.drop(columns=ignored, errors="ignore")
         corpus = check.corpus(listing)
-    return replace(corpus, table=corpus.table.drop(columns=ignored, errors="ignore"))
+    return replace(corpus, table=corpus.table.drop(columns=ignored, errors="ignore"), source=source)
 
 
 def load_segments(

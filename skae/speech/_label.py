@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
-from skae._utils.composition import steps_of, transform_through
+from skae._utils.fitted import fitted_parts
 from skae._utils.typing import Array
 from skae.audio import (
     AudioError,
@@ -55,9 +57,9 @@ def label_recordings(
 ) -> pd.DataFrame:
     """Label recordings with probabilities: as wholes, turn by turn, or in windows.
 
-    This is what ``skae predict`` does. Unlike ``model.predict``, it can take a long recording
-    apart, and it leaves the label empty for sound that is unlike all that the model was trained
-    on. A long file is never held in memory as a whole.
+    Unlike ``model.predict``, this can take a long recording apart, and it leaves the label empty
+    for sound that is unlike all that the model was trained on. A long file is never held in memory
+    as a whole.
 
     Parameters
     ----------
@@ -97,6 +99,7 @@ def label_recordings(
 
     See Also
     --------
+    skae.study.label_files : The same from folders, sheets and tiers, and into files.
     skae.audio.find_turns : How turns are found.
     skae.datasets.load_segments : Stretches that were marked in Praat, ELAN or Audacity.
     skae.datasets.write_annotations : Write the table for those programs.
@@ -120,7 +123,7 @@ def label_recordings(
         raise ValueError("Ask for turns or for a window, not both.")
     if hop is not None and window is None:
         raise ValueError("A hop needs a window.")
-    if not (transformers := list(_fitted_transformers(model))):
+    if not (transformers := list(fitted_parts(model, ClipTransformer))):
         raise ValueError("This model takes a table of numbers, not recordings; or is not fitted.")
     sources, paired = parse_recordings(_as_many(recordings), transformers[0].sample_rate)
     names = [_name(source, position) for position, source in enumerate(sources)]
@@ -163,21 +166,6 @@ def label_recordings(
     table = table.drop(columns=[] if is_divided else ["start", "end"]).reset_index(drop=True)
     table.attrs["skipped"] = [problems[position] for position in sorted(problems)]
     return table
-
-
-def _fitted_transformers(part: object) -> Iterator[ClipTransformer]:
-    """The transformers of recordings that a model predicts with, however it is composed."""
-    if isinstance(part, ClipTransformer):
-        if hasattr(part, "feature_names_"):
-            yield part
-    elif isinstance(part, list | tuple):
-        for item in part:
-            yield from _fitted_transformers(item)
-    elif hasattr(part, "predict_proba") or isinstance(part, BaseEstimator):
-        public = {name: x for name, x in vars(part).items() if not name.startswith("_")}
-        # An estimator that fits a copy of its parameter keeps it under a trailing underscore.
-        copies = list(_fitted_transformers([x for name, x in public.items() if name.endswith("_")]))
-        yield from copies or _fitted_transformers(list(public.values()))
 
 
 def _as_many(recordings: Any) -> Any:
@@ -251,9 +239,7 @@ def _measure(
 def _answers(model: Any, X: Any) -> pd.DataFrame:
     if not len(X):
         return pd.DataFrame({"predicted": [], "reason": []}, dtype=object)
-    # Only the last step knows of categories, and of what is unfamiliar.
-    *before, model = steps_of(model)
-    X = transform_through(before, X)
+    model, X = _last_step(model, X)
     is_unfamiliar = np.zeros(len(predicted := model.predict(X)), bool)
     if hasattr(model, "offset_") and hasattr(model, "score_samples"):
         is_unfamiliar = model.score_samples(X) < model.offset_
@@ -273,6 +259,19 @@ def _answers(model: Any, X: Any) -> pd.DataFrame:
         columns |= _named("p_category_", model.predict_category_proba(X), model.categories_)
     reason = pd.Series(_UNFAMILIAR, range(len(predicted))).where(is_unfamiliar)
     return pd.DataFrame(columns).assign(reason=reason)
+
+
+def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
+    """The estimator that predicts, and its input: these wrappers hide its `offset_` and stages."""
+    if isinstance(model, FrozenEstimator):
+        return _last_step(model.estimator, X)
+    if hasattr(model, "best_estimator_"):
+        return _last_step(model.best_estimator_, X)
+    if not isinstance(model, Pipeline):
+        return model, X
+    for _, step in model.steps[:-1]:
+        X = step.transform(X) if hasattr(step, "transform") else X
+    return _last_step(model[-1], X)
 
 
 def _named(prefix: str, values: Array, names: Array | None = None) -> dict[str, Array]:

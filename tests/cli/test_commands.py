@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from command_line import run, write_sheet
+from command_line import run
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
@@ -14,11 +14,6 @@ from sklearn.pipeline import make_pipeline, make_union
 
 import skae
 from skae.audio import LogMelPatch, clear_cache, load_audio
-
-
-@pytest.fixture(scope="module")
-def sheet(corpus, tmp_path_factory):
-    return write_sheet(corpus, tmp_path_factory.mktemp("sheet"))
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +116,18 @@ def test_errors_are_short_and_lose_nothing(sheet, model, tmp_path):
     stderr = run("train", sheet, "--out", tmp_path / "m", "--jobs", 1, code=1).stderr
     assert re.search(r"(?s)bad\.wav: not audio.*--skip-bad", stderr)
     assert "Missing option '--out'" in run("train", sheet, code=2).stderr
+
+
+def test_wrong_usage_is_told_in_flags(sheet, model, tmp_path):
+    evaluate = ["evaluate", sheet, "--skip-bad", "--out", tmp_path]
+    for arguments, message in (
+        ([*evaluate, "--folds", 2, "--fold-column", "x"], "Give --folds or --fold-column, not"),
+        ([*evaluate, "--speech-model", "x"], "--speech-model goes with --features embedding."),
+        (["predict", model, sheet, "--hop", 1], "--hop goes with --window"),
+        (["features", sheet, "--out", tmp_path / "x.xlsx"], "--out: skae writes no .xlsx"),
+    ):
+        assert message in run(*arguments, code=2).stderr
+    assert "'`word`'" in run(*evaluate, "--fold-column", "`word`", code=1).stderr
 
 
 @pytest.fixture

@@ -9,18 +9,16 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from command_line import FORMULA, MARKUP, run, write_sheet
+from command_line import FORMULA, MARKUP, run
 from simulation import World
 
 from skae.audio import _acoustic
+from skae.datasets import load_corpus
 from skae.report import Report
+from skae.study import ModelOptions, evaluate_corpus
 
 OPTIONS = "--skip-bad --folds 2 --jobs 1 --no-denoise".split()
-
-
-@pytest.fixture(scope="module")
-def sheet(corpus, tmp_path_factory):
-    return write_sheet(corpus, tmp_path_factory.mktemp("sheet"))
+SMALL = {"hidden_layer_sizes": 8}
 
 
 @pytest.fixture(scope="module")
@@ -44,14 +42,13 @@ def test_evaluate_writes_results_that_agree(evaluated):
     assert f"'{FORMULA}" in set(table.label)
 
 
-@pytest.mark.slow
-def test_evaluate_measures_a_clip_once_without_a_cache(sheet, evaluated, tmp_path, empty_cache):
+def test_evaluate_measures_a_clip_once_without_a_cache(corpus, empty_cache):
+    rows, options = corpus.select(range(32)), ModelOptions(denoise=False, settings=SMALL)
     with mock.patch.object(_acoustic, "_measure", wraps=_acoustic._measure) as measure:
-        run("evaluate", sheet, "--out", tmp_path, *OPTIONS, "--no-cache")
-    table = pd.read_csv(tmp_path / "predictions.csv")
-    assert measure.call_count == len(table)
-    assert table.equals(pd.read_csv(evaluated / "predictions.csv"))
+        table = evaluate_corpus(rows, options, folds=2, cache=False).predictions
+    assert measure.call_count == len(table) == 32
     assert not empty_cache.exists()
+    assert table.equals(evaluate_corpus(rows, options, folds=2).predictions)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -166,8 +163,10 @@ def test_a_second_corpus_with_other_names(tmp_path):
     for path, names in ((first, "joy fear calm sad"), (second, "Happy fear calm bored")):
         table = pd.read_csv(path)
         table.assign(label=np.array(names.split())[table["label"]]).to_csv(path, index=False)
+    design = {"test": load_corpus(second), "map_labels": {"Happy": "joy"}}
+    result = evaluate_corpus(load_corpus(first), ModelOptions(settings=SMALL), **design)
+    results = result.evaluation.to_dict()
     arguments = first, "--test", second, "--map-labels", "Happy=joy"
-    results = results_of(tmp_path, *arguments)
     assert sorted(results["recall_per_class"]) == ["calm", "fear", "joy"]
     assert kinds(results) == ["labels", "labels", "leak"]
     assert results_of(tmp_path, *arguments, "--other-speakers")["verdict"] == "above chance"
@@ -183,13 +182,17 @@ def test_a_saved_model_and_a_second_site_on_recordings(corpus, tmp_path):
     model, options = tmp_path / "m.skae", ["--out", tmp_path / "out", "--jobs", 1]
     run("train", tmp_path / "old.csv", "--out", model, "--jobs", 1)
 
-    def evaluated(name, *arguments):
-        run("evaluate", tmp_path / f"{name}.csv", *arguments, *options)
-        return json.loads((tmp_path / "out" / "results.json").read_text())
+    def evaluated(name, *model, **design):
+        rows = load_corpus(tmp_path / f"{name}.csv")
+        return evaluate_corpus(rows, *model, **design).evaluation.to_dict()
 
-    saved = evaluated("new", "--model", model)
+    run("evaluate", tmp_path / "new.csv", "--model", model, *options)
+    saved = json.loads((tmp_path / "out" / "results.json").read_text())
     assert saved["verdict"] == "above chance"
-    assert saved["uar"] == evaluated("old", "--test", tmp_path / "new.csv")["uar"]
-    found = " ".join(x["message"] for x in evaluated("mixed", "--model", model)["findings"])
+    assert saved["uar"] == evaluated("old", test=load_corpus(tmp_path / "new.csv"))["uar"]
+    found = " ".join(x["message"] for x in evaluated("mixed", model)["findings"])
     assert re.search("trained on 8 of the 32 tested rows.*such as A04", found)
-    assert kinds(evaluated("old", "--test", tmp_path / "mixed.csv")) == ["duplicates", "leak"]
+    overlap = evaluated(
+        "old", ModelOptions(denoise=False), test=load_corpus(tmp_path / "mixed.csv")
+    )
+    assert kinds(overlap) == ["duplicates", "leak"]

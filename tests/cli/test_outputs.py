@@ -3,19 +3,17 @@
 import io
 import os
 import shutil
+import signal
 import threading
 from pathlib import Path
 
-import click
 import pandas as pd
 import pytest
-from command_line import run
+from command_line import MODEL, run
 
-from skae.cli._job import Job
-from skae.cli._outputs import Outputs
-from skae.cli._tables import format_table
-
-MODEL = Path(__file__).parents[1] / "persistence/stored/format-1/acoustic.skae"
+from skae._utils.outputs import Outputs
+from skae._utils.tables import format_table
+from skae.study._run import Run
 
 
 @pytest.fixture
@@ -42,7 +40,7 @@ def test_the_users_files_are_refused_before_the_work(sheet, monkeypatch):
     Path("mine").mkdir()
     Path("mine/predictions.csv").write_text("path,predicted\na.wav,sad\n")
     before = snapshot()
-    monkeypatch.setattr(Job, "running", lambda _: pytest.fail("the work began"))
+    monkeypatch.setattr(Run, "working", lambda _: pytest.fail("the work began"))
     for arguments, message in (
         (["predict", MODEL, clip, "--out", sheet], "labels.csv: it exists, and skae predict did"),
         (["predict", MODEL, clip, "--out", other], "--force"),
@@ -124,12 +122,24 @@ def test_a_file_that_cannot_be_replaced_costs_no_result(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", replace)
     paths[1].write_bytes(b"edited meanwhile")
-    with pytest.raises(click.ClickException, match=r"(?s)a\.csv: Access is denied.*a-2\.csv.*b-2"):
+    with pytest.raises(OSError, match=r"(?s)a\.csv: Access is denied.*a-2\.csv.*b-2"):
         outputs.write(dict.fromkeys(paths, b"new"))
     assert {path.stem: path.read_bytes() for path in tmp_path.glob("*.csv")} == {
         "a": b"old",
         "b": b"edited meanwhile",
     } | dict.fromkeys(["a-2", "b-2", "c"], b"new")
+
+
+def test_ctrl_c_waits_until_all_files_are_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        os, "fsync", lambda _: paths[0].exists() or signal.raise_signal(signal.SIGINT)
+    )
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        Outputs("evaluate").write(dict.fromkeys(paths, b"new"))
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    assert [path.read_bytes() for path in paths] == [b"new", b"new"]
 
 
 def test_only_its_own_outdated_files_are_deleted(tmp_path):

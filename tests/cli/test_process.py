@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from command_line import MODEL
 
 SKAE = [sys.executable, "-m", "skae"]
 
@@ -21,6 +22,12 @@ def imported_by(*arguments):
 
 def test_help_imports_nothing_heavy():
     assert not {"numpy", "pandas", "rich", "joblib"} & imported_by("evaluate", "--help")
+
+
+def test_predict_imports_neither_statistics_nor_figures(corpus):
+    loaded = imported_by("predict", MODEL, corpus.paths[0])
+    assert "skae.speech" in loaded
+    assert not {"matplotlib", "skae.evaluation", "skae.report"} & loaded
 
 
 def test_a_pipe_in_a_windows_code_page_takes_any_name(tmp_path):
@@ -90,19 +97,3 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-@pytest.mark.slow
-def test_workers_that_were_started_early_do_the_work(corpus):
-    code = """if True:
-        import multiprocessing, sys, time
-        from skae.cli._workers import start_workers, tied_workers
-        with tied_workers():
-            start_workers(2, "skae.audio")
-            while len(early := multiprocessing.active_children()) < 2:
-                time.sleep(0.01)
-            from skae.audio import AcousticFeatures
-            AcousticFeatures(cache=False, n_jobs=2).fit_transform(sys.argv[1:])
-        assert set(multiprocessing.active_children()) == set(early)
-    """
-    subprocess.run([sys.executable, "-c", code, *corpus.paths[:4]], check=True, timeout=120)

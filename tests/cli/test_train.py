@@ -8,10 +8,10 @@ import pytest
 from command_line import run
 
 import skae
-from skae.cli._corpora import check_ids
-from skae.cli._design import Design
-from skae.cli._job import Job
 from skae.datasets import load_corpus
+from skae.study import ModelOptions
+from skae.study._held_out import check_ids
+from skae.study._model import fill_in
 
 
 @pytest.fixture
@@ -59,15 +59,22 @@ def test_the_file_names_nobody_and_elsewhere_is_no_all_clear(table, tmp_path, mo
     assert tmp_path.name.lower().encode() not in content
 
     monkeypatch.setenv("SKAE_KEY_FILE", str(tmp_path / "another computer"))
-    [doubt] = check_ids(Design(model=model), [load_corpus(tmp_path / "table.csv")])
+    [doubt] = check_ids(model, load_corpus(tmp_path / "table.csv"))
     assert doubt.kind == "leak"
     assert "cannot be checked here" in doubt.message
+
+
+def test_it_says_which_columns_it_used(table, tmp_path):
+    model, output = train(table.assign(Lfd=range(72), day=20240101 + table.index % 9), tmp_path)
+    assert list(model.feature_names_in_) == ["a", "b", "c"]
+    assert "only the columns a, b, c." in output
+    assert "not for features: lfd, day. To choose the features, give --feature-columns." in output
 
 
 def test_ratings_train_a_regressor(table, tmp_path):
     table["label"] = 10 + table["b"] + table["c"]
     model, output = train(table, tmp_path)
-    assert "taken as ratings" in output
+    assert "taken as ratings. If not, add --task classes." in output
     assert model.score(table[["a", "b", "c"]], table["label"]) > 0.9
 
 
@@ -88,8 +95,8 @@ def test_ratings_train_a_regressor(table, tmp_path):
 )
 def test_codes_are_classes_and_scales_are_ratings(tmp_path, header, values, task, expected):
     pd.DataFrame({header: values, "x": 1.5, "y": 2.5}).to_csv(tmp_path / "t.csv", index=False)
-    job = Job(tmp_path / "t.csv", label_column=header, feature_columns=["x"], task=task)
-    assert job.has_ratings(job.load_corpus()) == expected
+    corpus = load_corpus(tmp_path / "t.csv", label_column=header, path_column=False)
+    assert (fill_in(ModelOptions(task=task), corpus).task == "ratings") == expected
 
 
 @pytest.mark.parametrize("options", [["--flat"], ["--scale-speakers"]])

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline, make_union
 
 from skae import make_speech_model
@@ -111,6 +111,14 @@ def test_the_model_is_a_black_box(model, train, session, wrap):
     fitted = wrap(fresh).fit(train.paths, train.labels)
     table = label_recordings(fitted, [Segment(session[0].path, 0, 1), *session])
     assert_allclose(table.filter(like="p_")[1:], fitted.predict_proba(session))
+
+
+def test_a_tuned_threshold_is_kept(train):
+    tuned = TunedThresholdClassifierCV(LogisticRegression(), thresholds=[0.001, 0.002], cv=2)
+    model = make_pipeline(LogMelPatch(), tuned).fit(train.paths, train.labels == "sad")
+    predicted = label_recordings(model, train.paths)["predicted"].tolist()
+    assert predicted == model.predict(train.paths).tolist()
+    assert predicted != (model.predict_proba(train.paths)[:, 1] > 0.5).tolist()
 
 
 def test_two_stages_with_speakers(train, session):

@@ -1,12 +1,26 @@
 """CSV files in which users' text stays text, and numbers stay numbers."""
 
+import os
 import re
+from pathlib import Path
 
 import pandas as pd
+
+from skae._utils.options import OptionError
 
 #: A spreadsheet runs a cell that starts so. One that splits at semicolons starts cells there too.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_NOT_WRITTEN = ".xlsx .xlsm .xls .ods .json .mat .npy .npz .parquet .arff .html .srt".split()
+
+
+def table_path(out: str | os.PathLike[str]) -> Path:
+    """A file to write a table to, whose name promises no format that skae cannot write."""
+    if (suffix := Path(out).suffix.lower()) in _NOT_WRITTEN:
+        raise OptionError(f"`out`: skae writes no {suffix} files here. Name a .csv file.")
+    if os.fspath(out).endswith(("/", os.sep)):
+        raise OptionError(f"`out`: {out} names a folder. Name a file in it.")
+    return Path(out)
 
 
 def format_table(table: pd.DataFrame, suffix: str | None = ".csv") -> bytes:

@@ -1,20 +1,19 @@
-"""The files that a command writes. It replaces only what it wrote itself, and loses no result."""
+"""Writing results: a command replaces only what it wrote itself, and loses no result."""
 
 import errno
 import hashlib
 import os
+import signal
 import stat
 import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import click
-
 from skae._utils.atomic import is_stream, naming, write_atomically
-from skae.cli._process import uninterrupted
 
 #: A CSV file has no place for a mark, so each folder gets a list of what was written to it. A line
 #: is the digest of a command, a file's name and its content: a file that was edited is the user's.
@@ -35,7 +34,7 @@ class Outputs:
         read = {_identity(path) for path in inputs if path and os.path.exists(path)}
         for path in filter(Path.exists, paths):
             if _identity(path) in read:
-                raise ValueError(f"{path}: it is one of the inputs; choose another --out.")
+                raise ValueError(f"{path}: it is one of the inputs; choose another `out`.")
             self._check_replaceable(path)
         for path in {path.resolve().parent: path for path in paths}.values():
             with naming(path):
@@ -45,7 +44,7 @@ class Outputs:
     def write(self, files: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
         """Write all `files`, under other names if need be, and delete our own among `outdated`."""
         failures = []
-        with uninterrupted():
+        with _uninterrupted():
             for path in set(outdated) - set(files):
                 with suppress(OSError):
                     if self._is_own(path) and not _is_read_only(path):
@@ -57,7 +56,7 @@ class Outputs:
                     cause = f"{path}: {error.strerror}." if isinstance(error, OSError) else error
                     failures.append(f"{cause} {_rescue(path, content)}")
         if failures:
-            raise click.ClickException("\n".join(failures))
+            raise OSError("\n".join(failures))
 
     def _replace(self, path: Path, content: bytes) -> None:
         if not is_stream(path):
@@ -72,7 +71,7 @@ class Outputs:
     def _check_replaceable(self, path: Path) -> None:
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, "it is a folder", str(path))
-        advice = "Choose another --out, or replace it with --force."
+        advice = "Choose another `out`, or replace it with `force=True`."
         if not self.force and _is_read_only(path):
             raise ValueError(f"{path}: it is read-only. {advice}")
         if not self.force and not self._is_own(path):
@@ -100,6 +99,32 @@ class Outputs:
 
     def _digest(self, path: Path) -> "hashlib._Hash":
         return hashlib.sha256(os.fsencode(f"{self.command}/{path.resolve().name}/"))
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put Ctrl-C off until this short step is done. A second one is obeyed at once."""
+    is_main = threading.current_thread() is threading.main_thread()  # no other is interrupted
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    handlers = {x: handler for x in numbers if callable(handler := signal.getsignal(x))}
+    received = []
+
+    def restore() -> None:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+    def put_off(number: int, _: object) -> None:
+        received.append(number)
+        restore()
+
+    for number in handlers:
+        signal.signal(number, put_off)
+    try:
+        yield
+    finally:
+        restore()
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _recorded(path: Path) -> set[str]:

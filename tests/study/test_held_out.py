@@ -1,10 +1,7 @@
-from pathlib import Path
-
 import pandas as pd
 
-from skae.cli._corpora import check_ids, join
-from skae.cli._design import Design
 from skae.datasets import Corpus
+from skae.study._held_out import check_ids, join
 
 
 def test_a_test_corpus_is_compared_by_the_same_rule():
@@ -15,5 +12,5 @@ def test_a_test_corpus_is_compared_by_the_same_rule():
         ["p1 (test)", "very sad", "ASD"],
         ["p10", "joy", "TD"],
     ]
-    [finding] = check_ids(Design(test=Path("b.csv")), [train, test])
+    [finding] = check_ids(train, test)
     assert "1 of the tested speakers have the id of a training speaker, such as p1." in str(finding)

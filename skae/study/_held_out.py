@@ -1,0 +1,78 @@
+"""Testing on a corpus that the model was not made from: a second site, or a saved model."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_regressor
+
+from skae._utils.cells import identity
+from skae._utils.typing import Array
+from skae.datasets import Corpus
+from skae.evaluation import Finding
+from skae.persistence import find_heard
+
+_MOST_NAMED = 5
+
+
+def join(train: Corpus, test: Corpus) -> Corpus:
+    """One corpus of both, spelt as the first is, in which no speaker id is on both sides."""
+    tested = test.table.drop(
+        columns=[] if train.categories is not None else "category", errors="ignore"
+    )
+    for role in tested.filter(["label", "category"]):
+        tested[role] = spelt_as(train.table[role], tested[role])
+    if test.speakers is not None:
+        ids = tested["speaker"]
+        tested["speaker"] = ids.mask(ids.isin(_shared(train, ids)), ids + " (test)")
+    table = pd.concat([train.table, tested], ignore_index=True)
+    gaps = {"start": 0.0, "end": math.inf}
+    if train.categories is not None:  # a test set without categories is scored by labels alone
+        gaps["category"] = train.categories[0]
+    return replace(train, table=table.fillna(gaps).fillna(""))
+
+
+def labels_for(model: BaseEstimator, corpus: Corpus) -> Array:
+    """The labels as a fitted model knows them, which may be with capitals or as numbers."""
+    if is_regressor(model):
+        return corpus.labels if corpus.ratings is None else corpus.ratings
+    if model.classes_.dtype.kind in "iuf" and corpus.ratings is not None:
+        return corpus.ratings
+    return np.array(spelt_as(model.classes_, corpus.labels))
+
+
+def spelt_as(known: Iterable[object], names: Iterable[object]) -> list[object]:
+    known = list(dict.fromkeys(known))
+    exact, alike = {str(x): x for x in known}, {identity(x): x for x in known}
+    return [exact.get(str(name), alike.get(identity(name), name)) for name in names]
+
+
+def check_ids(trained: Corpus | Path, test: Corpus) -> Iterator[Finding]:
+    """Two corpora may both number their speakers from 1, so only the user can know."""
+    if test.speakers is None:
+        return
+    if isinstance(trained, Corpus):
+        shared = _shared(trained, test.speakers)
+    else:
+        with warnings.catch_warnings(record=True, action="always") as unchecked:
+            shared = find_heard(trained, test.speakers)
+        for warning in unchecked:
+            advice = "If the tested speakers are new to it, say so with --other-speakers."
+            yield Finding("leak", f"{warning.message} {advice}")
+    if shared:
+        yield Finding(
+            "leak",
+            f"{len(shared)} of the tested speakers have the id of a training speaker, such as "
+            f"{', '.join(shared[:_MOST_NAMED])}. If they are the same people, the score is too "
+            "high for new speakers. If they are not, say so with --other-speakers.",
+        )
+
+
+def _shared(train: Corpus, tested: Iterable[str]) -> list[str]:
+    """The tested ids that a training speaker has too, in whatever spelling."""
+    known = set(map(identity, train.table.get("speaker", ())))
+    return sorted({str(name) for name in tested if identity(name) in known})

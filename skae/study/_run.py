@@ -1,0 +1,64 @@
+"""How a call goes about its work: where it runs, what it may replace, and what it may skip."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from joblib import parallel_config
+
+from skae._utils.options import notes
+from skae.audio import AudioError, ClipTransformer, Measurements
+from skae.datasets import Corpus
+
+
+@dataclass(frozen=True)
+class Run:
+    """The keywords that every call takes. `evaluate_corpus` describes them."""
+
+    force: bool = False
+    skip_bad: bool = False
+    cache: bool = True
+    n_jobs: int | None = None
+    scheduler: str | None = None
+    verbose: bool = False
+
+    def configure(self, parts: Iterable[Any]) -> None:
+        """Have the transformers of recordings among `parts` work in this way."""
+        for part in parts:
+            if isinstance(part, ClipTransformer):
+                part.set_params(cache=self.cache, n_jobs=self.n_jobs, verbose=self.verbose)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Within this, no recording is measured twice, and work goes to the cluster, if any."""
+        with ExitStack() as stack:
+            stack.enter_context(Measurements.current())
+            if self.scheduler:
+                if not find_spec("distributed"):
+                    raise ImportError('`scheduler` needs the "dask" extra: pip install ".[dask]"')
+                from distributed import Client
+
+                stack.enter_context(Client(self.scheduler, timeout=10))
+                stack.enter_context(parallel_config(backend="dask"))
+            yield
+
+    def usable(self, corpus: Corpus, fitted: ClipTransformer | None) -> tuple[Corpus, list[str]]:
+        """The rows that a transformer can measure, and the others' faults. A table has none."""
+        if fitted is None:
+            return corpus, []
+        found = fitted.measure(corpus.paths)
+        self.skip(found.problems, len(corpus))
+        return corpus.select(found.kept), list(found.problems.values())
+
+    def skip(self, problems: Mapping[int, str], n_recordings: int) -> None:
+        """Stop at unusable recordings, unless they are to be skipped and some others are left."""
+        listing = AudioError.listing(problems, n_recordings)
+        if problems and len(problems) == n_recordings:
+            raise listing
+        if problems and not self.skip_bad:
+            advice = "Mend them, or leave them out with `skip_bad=True`."
+            raise AudioError(f"{listing}\n{advice}", problems)
+        for problem in problems.values():
+            notes.warning(f"Skipped {problem}")

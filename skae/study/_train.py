@@ -1,0 +1,174 @@
+"""From a corpus to a model, and its file."""
+
+import math
+import os
+import tempfile
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+import skae
+from skae._utils.composition import take_rows
+from skae._utils.fitted import fitted_parts
+from skae._utils.options import as_list, notes
+from skae._utils.outputs import Outputs
+from skae._utils.speakers import check_labels_vary, with_speakers
+from skae.audio import ClipTransformer
+from skae.datasets import Corpus, list_recordings
+from skae.study._model import (
+    ModelOptions,
+    fill_in,
+    fit_transformer,
+    has_two_stages,
+    inputs,
+    make_model,
+    speech_model_files,
+)
+from skae.study._run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What :func:`train_on_corpus` made, and of what.
+
+    Attributes
+    ----------
+    model : Pipeline
+        Fitted. A search is replaced by the model that it chose.
+    options : ModelOptions
+        With the `task` and the `feature_columns` that were used.
+    corpus : Corpus
+        The rows that it learned from. Unlabelled ones have the label ``""``.
+    skipped : list of str
+        Each recording that was left out, with its fault.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skae.datasets import Corpus
+    >>> from skae.study import train_on_corpus
+    >>> table = pd.DataFrame({"id": range(4), "pitch": [1, 2, 8, 9], "label": list("aabb")})
+    >>> train_on_corpus(Corpus(table)).options.feature_columns
+    ['pitch']
+    """
+
+    model: Pipeline
+    options: ModelOptions
+    corpus: Corpus
+    skipped: list[str]
+
+
+def train_on_corpus(
+    corpus: Corpus,
+    model: ModelOptions | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    unlabelled: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    random_state: int = 0,
+    **running: Any,
+) -> Training:
+    """Fit a model on all of a corpus, as ``skae train`` does.
+
+    Parameters
+    ----------
+    corpus : Corpus
+        From :func:`skae.datasets.load_corpus`. Rows without a label are learned from too.
+    model : ModelOptions, optional
+        Which model to fit.
+    out : str or Path, optional
+        The model file to write.
+    unlabelled : str, Path or sequence of them, optional
+        Folders of more recordings to learn from, which need no labels.
+    random_state : int, default=0
+        Seeds the model, and the folds of a search.
+    **running
+        As in :func:`evaluate_corpus`.
+
+    Returns
+    -------
+    Training
+        The fitted model, and what it was made of.
+
+    See Also
+    --------
+    evaluate_corpus : Learn how good such a model is.
+    label_files : Use it.
+
+    Examples
+    --------
+    >>> from skae.datasets import make_speech_corpus
+    >>> from skae.study import ModelOptions, train_on_corpus
+    >>> corpus = make_speech_corpus().select(range(16))
+    >>> training = train_on_corpus(corpus, ModelOptions(denoise=False), out="emotions.skae")
+    >>> training.model.classes_.tolist()
+    ['angry', 'happy', 'neutral', 'sad']
+    """
+    run, outputs = Run(**running), Outputs("train", running.get("force", False))
+    if not any(corpus.labels):
+        raise ValueError(f"{corpus.name}: nothing has a label. If names hold them, give `pattern`.")
+    options = fill_in(model or ModelOptions(), corpus)
+    make_model(options, corpus, run, random_state)  # a wrong option fails before the long part
+    if options.tune and corpus.speakers is None:
+        raise ValueError(f"{corpus.name}: `tune` needs speaker ids, to hold speakers out.")
+    if folders := as_list(unlabelled):
+        if options.feature_columns:
+            raise ValueError(f"{corpus.name}: a table of features cannot learn from recordings.")
+        corpus = _with_unlabelled(corpus, folders)
+    if out is not None:
+        outputs.claim([Path(out)], [*corpus.files, *speech_model_files(options)])
+    with run.working():
+        corpus, skipped = run.usable(corpus, fit_transformer(options, corpus, run))
+        fitted = _fit(options, corpus, run, random_state)
+
+    # How this run went about its work is no part of the model.
+    Run().configure([*fitted.get_params().values(), *fitted_parts(fitted, ClipTransformer)])
+    if out is not None:
+        with tempfile.TemporaryDirectory() as folder:
+            skae.save(fitted, file := Path(folder, "model.skae"), speakers=corpus.speakers)
+            content = file.read_bytes()
+        outputs.write({Path(out): content})
+    return Training(fitted, options, corpus, skipped)
+
+
+def _with_unlabelled(corpus: Corpus, folders: list[Path]) -> Corpus:
+    """Add the recordings that `corpus` does not use. Each counts as a speaker of its own."""
+    used = {file.resolve() for file in corpus.files}
+    paths: dict[Path, None] = {}
+    for folder in folders:
+        if not (found := {x.resolve() for x in list_recordings(folder)} - used):
+            raise ValueError(f"{folder}: it has no recordings besides those of the corpus.")
+        paths |= dict.fromkeys(sorted(found))
+    known = {"path": list(paths), "speaker": [*map(str, paths)], "start": 0.0, "end": math.inf}
+    added = pd.DataFrame({column: known.get(column, "") for column in corpus.table})
+    return replace(corpus, table=pd.concat([corpus.table, added], ignore_index=True))
+
+
+def _fit(options: ModelOptions, everything: Corpus, run: Run, random_state: int) -> Pipeline:
+    is_labelled = everything.labels != ""
+    corpus, (X, y) = everything.select(is_labelled), inputs(options, everything)
+    model, y = make_model(options, corpus, run, random_state), y[is_labelled]
+    if options.scale_speakers:
+        ids = everything.table["speaker"].to_numpy(str)
+        check_labels_vary(y, ids[is_labelled])
+        X = with_speakers(X, ids) if options.feature_columns else list(zip(X, ids, strict=True))
+    if options.tune:
+        folds = skae.evaluation.speaker_folds(y, corpus.table["speaker"], random_state=random_state)
+        model.set_params(classifier__cv=folds, classifier__n_jobs=run.n_jobs)
+
+    rows, others = (take_rows(X, np.flatnonzero(x)) for x in (is_labelled, ~is_labelled))
+    extra = {"categories": corpus.categories} if has_two_stages(options, corpus) else {}
+    with warnings.catch_warnings():  # in a search, a few held-out speakers may lack a label
+        warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
+        last = skae.fit_with_unlabelled(model, rows, y, others, **extra)["classifier"]
+
+    if options.tune:
+        chosen = {name.split("__")[-1]: value for name, value in last.best_params_.items()}
+        notes.warning(f"Chose {', '.join(f'{name}={x}' for name, x in chosen.items())}.")
+        model.set_params(classifier=last.best_estimator_)
+    return model
