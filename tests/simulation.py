@@ -17,9 +17,9 @@ from skae.evaluation._predict.pairs import pair_folds
 from skae.evaluation._predict.target import Target
 from skae.evaluation._statistics.inference import Null, Sample
 from skae.evaluation._statistics.metrics import group_means
-from skae.evaluation._statistics.ranking import rank_speakers, stand_in_evidence
+from skae.evaluation._statistics.ranking import rank_speakers
+from skae.evaluation._statistics.ridge import ridge_class_scores, ridge_predictions
 from skae.evaluation._statistics.shuffles import shuffle_classes, shuffle_ratings
-from skae.evaluation._statistics.stand_in import ridge_predictions
 
 N_FEATURES = 20
 
@@ -138,12 +138,12 @@ def run_study(seed, world, n_speakers, held_out=False):
     y, models = sample.truth, [fit(*training) for training, _, _ in folds]
     shuffle = shuffle_ratings if target.classes is None else shuffle_classes
     shuffles = shuffle(y, sample.speakers, 199, rng)
-    evidence, stand_in = np.empty_like(models[0](X)), np.empty_like(shuffles.labels)
+    evidence, shuffled = np.empty_like(models[0](X)), np.empty_like(shuffles.labels)
     for model, (_, test, train) in zip(models, folds, strict=True):
         evidence[..., test] = model(X[test])
         if not held_out:
-            stand_in[:, test] = ridge_predictions(X[train], shuffles.labels[:, train], X[test])
-    null = Null(shuffles.labels, None if held_out else stand_in, shuffles.smallest_p(not held_out))
+            shuffled[:, test] = ridge_predictions(X[train], shuffles.labels[:, train], X[test])
+    null = Null(shuffles.labels, None if held_out else shuffled, shuffles.smallest_p(not held_out))
 
     if target.classes is None and is_constant_per_speaker(y, sample.speakers):
         found = rate_speakers(sample, sample.speakers, evidence, null)[0]
@@ -161,10 +161,10 @@ def run_diagnosis(seed, world, n_speakers):
     n_folds, folds = len(folds), folds + pair_folds(folds, y, sample.speakers)
     models = [fit(X[train], y[train]) for train, _ in folds]
     evidence = np.hstack([model(X[b])[:2] for model, (_, b) in zip(models, folds, strict=True)])
-    stand_in = [stand_in_evidence(X[a], shuffles.labels[:, a], X[b], 2) for a, b in folds]
+    shuffled = [ridge_class_scores(X[a], shuffles.labels[:, a], X[b], 2) for a, b in folds]
     rows = np.concatenate([test for _, test in folds])
     numbers = np.repeat(range(len(folds)), [len(test) for _, test in folds])
-    null = Null(shuffles.labels[:, rows], np.concatenate(stand_in, -1), shuffles.smallest_p(True))
+    null = Null(shuffles.labels[:, rows], np.concatenate(shuffled, -1), shuffles.smallest_p(True))
     found = rank_speakers(sample.select(rows), numbers, evidence, null).tested
     truth = np.mean([_new_auc(world, x) for x in models[:n_folds]]) if world.signal else 0.5
     return *_outcome(found, truth), found.score - truth

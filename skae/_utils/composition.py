@@ -14,12 +14,18 @@ from skae._utils.typing import Array, Matrix
 
 def parts(model: Any) -> Iterator[Any]:
     """A model and every estimator nested in it, including those that a search would try."""
-    if isinstance(model, list | tuple | dict):
-        for item in model.values() if isinstance(model, dict) else model:
-            yield from parts(item)
-    elif hasattr(model, "get_params") and not isinstance(model, type):
-        yield model
-        yield from parts(model.get_params(deep=False))
+    for part in outermost(model):
+        yield part
+        yield from parts(part.get_params(deep=False))
+
+
+def outermost(value: Any) -> Iterator[Any]:
+    """An estimator itself, or those in a collection, without their own parts."""
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from outermost(item)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield value
 
 
 def contains(model: Any, kind: type) -> bool:
@@ -29,11 +35,13 @@ def contains(model: Any, kind: type) -> bool:
 def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
     """The estimators that a row passes through in turn, the last of which predicts.
 
-    Nested pipelines are laid end to end. A frozen model gives its steps, and a search those of
-    its best model, or before it is fitted those of the model that it starts from.
+    Nested pipelines are laid end to end. A frozen model gives its steps, and a fitted search
+    those of the model that it chose. Any other estimator is one step.
     """
-    if isinstance(model, FrozenEstimator) or is_search(model):
-        return steps_of(getattr(model, "best_estimator_", model.estimator))
+    if isinstance(model, FrozenEstimator):
+        return steps_of(model.estimator)
+    if hasattr(model, "best_estimator_"):
+        return steps_of(model.best_estimator_)
     if not isinstance(model, Pipeline):
         return [model]
     *before, last = (step for _, step in model.steps)

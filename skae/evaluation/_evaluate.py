@@ -7,22 +7,21 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skae._utils.cells import identity
-from skae._utils.composition import contains, indexable
+from skae._utils.composition import indexable
 from skae._utils.parameters import check_number
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Matrix
 from skae.evaluation._checks.covariates import Covariates, read_covariates
 from skae.evaluation._checks.scores import check_fits
 from skae.evaluation._judge import Judge
-from skae.evaluation._predict.fitting import has_two_stages
+from skae.evaluation._permutation_test import PermutationTest
 from skae.evaluation._predict.folds import FoldPlan
 from skae.evaluation._predict.importance import Families
+from skae.evaluation._predict.networks import find_networks
 from skae.evaluation._predict.out_of_fold import cross_validate
 from skae.evaluation._predict.task import Outcome
 from skae.evaluation._result import Evaluation
 from skae.evaluation._study import Seed, Study, prepare_study
-from skae.evaluation._trial import Trial
-from skae.speech import SpeakerScaler
 
 
 def evaluate(
@@ -53,8 +52,9 @@ def evaluate(
     Parameters
     ----------
     model : classifier or regressor
-        It is cloned for each fold. A search, around it or as a step of it, is given
-        speaker-disjoint folds of the training rows in place of its own. To test a model that is
+        It is cloned for each fold, and scored by its own ``predict``. If it, or a step of its
+        pipeline, has a `cv`, as a search or a calibration does, that is replaced by
+        speaker-disjoint folds of the training rows. To test a model that is
         already trained, on all rows, wrap it in :class:`sklearn.frozen.FrozenEstimator`.
     X : sequence of recordings, or array-like of shape (n_samples, n_features)
         What `model` takes. If that has a :class:`skae.SpeakerScaler`, the rows are paired with
@@ -137,30 +137,29 @@ def evaluate(
     study = prepare_study(
         model, X, y, speakers, categories, cv, split_by_clip, random_state, n_jobs, verbose
     )
-    names = list(study.task.targets) if has_two_stages(model) else ["label"]
-    trials = {
-        name: Trial.plan(study, name, n_permutations, refit_permutations, n_jobs, verbose)
-        for name in names
+    split = study.task.model
+    tests = {
+        name: PermutationTest.plan(study, name, n_permutations, refit_permutations, n_jobs, verbose)
+        for name in (study.task.targets if split.has_two_stages else ["label"])
     }
     task = replace(study.task, baselines=True, importance=importance)
-    for trial in trials.values():
-        task = trial.with_stand_in(task)
+    for test in tests.values():
+        task = test.with_shuffles(task)
     outcome = cross_validate(task, study.folds, n_jobs, "Training and testing" if verbose else "")
 
     with task.measurements:
         conditions = study.inputs.conditions(study.tested)
-        numbers = study.inputs.numbers(model)
+        numbers = study.inputs.numbers(split)
     method = _method(study, outcome, n_permutations, refit_permutations)
     judge = Judge(study, known.iloc[study.tested], conditions, numbers, positive, method)
     results = {}
     for name, found in outcome.predictions.items():
         if name == "category" and len(np.unique(study.sample(name).truth)) < 2:
             continue
-        scaled = name == "label" and contains(model, SpeakerScaler)
-        trial = trials[name]
-        test = trial.null(found) if trial.pairs is None else trial.rank(found)
+        test = tests[name]
+        chance = test.null(found) if test.pairs is None else test.rank(found)
         with one_blas_thread():
-            result = judge(trial, found, test, scaled)
+            result = judge(test, found, chance, name == "label" and split.scales_speakers)
         results[name] = replace(result, findings=[*result.findings, *study.findings])
     return replace(
         results["label"],
@@ -168,13 +167,15 @@ def evaluate(
         category=results.get("category"),
         model=outcome.model,
         model_rows=outcome.rows,
+        networks=find_networks(outcome.model, outcome.rows),
     )
 
 
 def _method(study: Study, outcome: Outcome, n_permutations: int, refit: bool) -> dict[str, object]:
     held_out = "held-out set" if len(study.trained) else "trained model"
     return {
-        "model": " ".join(repr(study.task.model).split()),
+        "model": " ".join(repr(study.task.model.whole).split()),
+        "steps": outcome.steps,
         "design": "cross-validation" if study.cross_validated else held_out,
         "columns": study.inputs.columns,
         "seed": study.task.seed,

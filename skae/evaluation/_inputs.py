@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import clone
 
-from skae._utils.composition import contains, n_rows, parts, steps_of
+from skae._utils.composition import n_rows
 from skae._utils.speakers import with_speakers
 from skae._utils.typing import Array, Matrix
 from skae.audio import (
@@ -23,7 +22,13 @@ from skae.audio import (
     recording_conditions,
 )
 from skae.evaluation._checks.leaks import equal_rows
-from skae.speech import DenoisedFeatures, SpeakerScaler
+from skae.evaluation._predict.model import (
+    Model,
+    clip_transformer,
+    ends_on_recordings,
+    refitted_parts,
+)
+from skae.speech import DenoisedFeatures
 
 _MOST_WORDS = 12
 
@@ -44,7 +49,7 @@ class Table:
         names = list(getattr(self.X, "columns", ()))
         return names if names and all(isinstance(name, str) for name in names) else None
 
-    def numbers(self, model: BaseEstimator) -> pd.DataFrame:
+    def numbers(self, model: Model) -> pd.DataFrame:
         """The columns of a dense table, with an indicator for each value of a few words."""
         if not (isinstance(self.X, pd.DataFrame | np.ndarray) and self.X.ndim == 2):
             return pd.DataFrame(index=range(n_rows(self.X)))
@@ -58,9 +63,9 @@ class Table:
                 parts.append(pd.get_dummies(words.astype(str), prefix=str(name), prefix_sep="="))
         return pd.concat(parts, axis=1).astype(float).replace([np.inf, -np.inf], np.nan)
 
-    def for_model(self, model: BaseEstimator, speakers: Array) -> Matrix:
+    def for_model(self, model: Model, speakers: Array) -> Matrix:
         """`X`, with a last column of speakers if the model scales them and it has none."""
-        if not contains(model, SpeakerScaler) or sparse.issparse(self.X):
+        if not model.scales_speakers or sparse.issparse(self.X):
             return self.X
         last = pd.DataFrame(self.X).iloc[:, -1].infer_objects()
         n_pairs = len(set(zip(last, speakers, strict=True)))
@@ -68,7 +73,7 @@ class Table:
             return self.X
         return with_speakers(self.X, speakers)
 
-    def measure(self, model: BaseEstimator, trained: Array) -> Matrix | None:
+    def measure(self, model: Model, trained: Array, speakers: Array) -> Matrix | None:
         return None
 
     def copies(self) -> Array:
@@ -100,31 +105,34 @@ class Recordings:
             for at, x in enumerate(self.recordings)
         ]
 
-    def for_model(self, model: BaseEstimator, speakers: Array) -> Matrix:
-        if self.has_speakers or not contains(model, SpeakerScaler):
+    def for_model(self, model: Model, speakers: Array) -> Matrix:
+        if self.has_speakers or not model.scales_speakers:
             return self.X
         return pd.DataFrame({"recording": self.recordings, "speaker": speakers})
 
-    def measure(self, model: BaseEstimator, trained: Array) -> Matrix | None:
+    def measure(self, model: Model, trained: Array, speakers: Array) -> Matrix | None:
         """Measure every recording once, so that the folds find it in the current `Measurements`.
 
-        Return features for the baselines if the model has no step that would give them.
+        Return features for the baselines if the model may have no step that gives them.
         """
-        for step in _measuring_steps(model):
-            transformer = clone(_first_transformer(step))
+        for step in refitted_parts(model.whole):
+            if not isinstance(step, ClipTransformer | DenoisedFeatures):
+                continue
+            transformer = clone(clip_transformer(step))
             transformer.set_params(verbose=self.verbose, n_jobs=transformer.n_jobs or self.n_jobs)
             transformer.fit(self.recordings)
             if isinstance(step, DenoisedFeatures):
                 transformer.measure([self.recordings[row] for row in trained], step.degradations())
             if problems := transformer.measure(self.recordings).problems:
                 raise AudioError.listing(problems, len(self.recordings))
-        if len(steps_of(model)) > 1:
+        if not (len(trained) and ends_on_recordings([*model.measuring, model.rest])):
             return None
-        return self._features(_first_transformer(model) or AcousticFeatures())
+        features = self._features(model.transformer or AcousticFeatures())
+        return with_speakers(features, speakers) if model.scales_speakers else features
 
-    def numbers(self, model: BaseEstimator) -> pd.DataFrame:
+    def numbers(self, model: Model) -> pd.DataFrame:
         """What the model measures, if skae does that for it."""
-        own = _first_transformer(model)
+        own = model.transformer
         return pd.DataFrame(
             None if own is None else self._features(own), range(len(self.recordings))
         )
@@ -145,10 +153,8 @@ class Recordings:
         return recording_conditions([self.recordings[row] for row in rows], cache=self.cache)
 
 
-def read_inputs(
-    model: BaseEstimator, X: Matrix, n_jobs: int | None, verbose: bool
-) -> Table | Recordings:
-    transformer = _first_transformer(model)
+def read_inputs(model: Model, X: Matrix, n_jobs: int | None, verbose: bool) -> Table | Recordings:
+    transformer = model.transformer
     columns = X
     if isinstance(X, pd.DataFrame):
         columns = next((column for _, column in X.items() if _is_file(column.iloc[0])), X)
@@ -170,24 +176,3 @@ def _is_file(value: object) -> bool:
     return isinstance(value, Segment | os.PathLike) or (
         isinstance(value, str) and os.path.isfile(value)
     )
-
-
-def _measuring_steps(model: BaseEstimator) -> list[ClipTransformer | DenoisedFeatures]:
-    """Those that will be fitted in the folds."""
-    frozen = {
-        id(x) for part in parts(model) if isinstance(part, FrozenEstimator) for x in parts(part)
-    }
-    return [
-        part
-        for part in parts(model)
-        if isinstance(part, ClipTransformer | DenoisedFeatures) and id(part) not in frozen
-    ]
-
-
-def _first_transformer(model: BaseEstimator) -> ClipTransformer | None:
-    for part in parts(model):
-        if isinstance(part, DenoisedFeatures):
-            return part.transformer or AcousticFeatures()
-        if isinstance(part, ClipTransformer):
-            return part
-    return None

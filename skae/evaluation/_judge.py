@@ -22,15 +22,16 @@ from skae.evaluation._per_speaker import (
     rate_speakers,
     recall_table,
 )
+from skae.evaluation._permutation_test import PermutationTest, is_per_speaker
+from skae.evaluation._predict.baselines import NOT_DENOISED
 from skae.evaluation._predict.folds import in_order_of_rows
 from skae.evaluation._predict.target import Target
-from skae.evaluation._predict.task import NOT_DENOISED, Predictions
+from skae.evaluation._predict.task import Predictions
 from skae.evaluation._result import Evaluation
 from skae.evaluation._statistics.inference import Null, Sample, Tested
 from skae.evaluation._statistics.metrics import calibration_error
 from skae.evaluation._statistics.ranking import Ranking
 from skae.evaluation._study import Study
-from skae.evaluation._trial import Trial, is_per_speaker
 
 
 @dataclass(frozen=True)
@@ -47,24 +48,24 @@ class Judge:
     method: dict[str, object]
 
     def __call__(
-        self, trial: Trial, found: Predictions, test: Null | Ranking, scaled: bool
+        self, test: PermutationTest, found: Predictions, chance: Null | Ranking, scaled: bool
     ) -> Evaluation:
-        study, target = self.study, self.study.task.targets[trial.name]
-        sample, predicted = study.sample(trial.name), target.encode(found.values)
-        deciding, per_speaker = self._test(trial, found, test)
+        study, target = self.study, self.study.task.targets[test.name]
+        sample, predicted = study.sample(test.name), target.encode(found.values)
+        deciding, per_speaker = self._test(test, found, chance)
         tested = sample.beside(predicted, deciding) if per_speaker else deciding
-        confounds = Confounds(replace(sample, cross_validated=True), trial.shuffles)
+        confounds = Confounds(replace(sample, cross_validated=True), test.shuffles)
         unread = find_unreadable(self.covariates, sample.speakers)
         known = self.covariates.drop(columns=list(unread))
         covariates, confounded = confounds.covariates(known, predicted)
         findings = [
-            *checks.check_chance(deciding, sample.speakers.max() + 1, trial.smallest_p),
+            *checks.check_chance(deciding, sample.speakers.max() + 1, test.smallest_p),
             *self._check_classes(sample, target, predicted, found),
             *checks.check_method(study.split_by_clip, scaled),
             *confounds.check_conditions(self.conditions),
             *confounded,
             *unread.values(),
-            *self._check_rows(trial, sample, target),
+            *self._check_rows(test, sample, target),
         ]
         classes, probabilities = target.classes, found.probabilities
         return Evaluation(
@@ -104,7 +105,9 @@ class Judge:
                 sample, found.baselines[NOT_DENOISED], found.baselines["LDA"]
             )
 
-    def _check_rows(self, trial: Trial, sample: Sample, target: Target) -> Iterator[Finding]:
+    def _check_rows(
+        self, test: PermutationTest, sample: Sample, target: Target
+    ) -> Iterator[Finding]:
         study, ids = self.study, self.study.speakers
         if isinstance(study.inputs, Table):
             yield from check_columns(sample, self.numbers.iloc[study.tested])
@@ -112,29 +115,35 @@ class Judge:
             return
         if target.classes is not None:
             yield from check_mixed_labels(sample.truth, ids[study.tested])
-            if is_per_speaker(study, trial.name):
-                yield from checks.check_ranked(trial.pairs is not None)
+            if is_per_speaker(study, test.name):
+                yield from checks.check_ranked(test.pairs is not None)
         if len(study.trained):
             yield from check_twins(
                 self.numbers, study.task.targets["label"].values, ids, study.folds
             )
 
     def _test(
-        self, trial: Trial, found: Predictions, test: Null | Ranking
+        self, test: PermutationTest, found: Predictions, chance: Null | Ranking
     ) -> tuple[Tested, SpeakerDecisions | SpeakerRatings | None]:
         """The one test behind the verdict. If each speaker has one label, it is over speakers."""
-        study, target = self.study, self.study.task.targets[trial.name]
-        sample, ids = study.sample(trial.name), np.asarray(study.speakers)
-        if isinstance(test, Ranking):
+        study, target = self.study, self.study.task.targets[test.name]
+        sample, ids = study.sample(test.name), np.asarray(study.speakers)
+        if isinstance(chance, Ranking):
             assert target.classes is not None
             assert found.evidence is not None
             positive = choose_positive(target.classes, self.positive)
-            return test.tested, decide_speakers(
-                sample, target.classes, ids[study.tested], found.evidence, test, positive
+            return chance.tested, decide_speakers(
+                sample,
+                target.classes,
+                ids[study.tested],
+                _votes(target, found),
+                found.evidence,
+                chance,
+                positive,
             )
-        if target.classes is None and is_per_speaker(study, trial.name):
-            return rate_speakers(sample, ids[study.tested], found.values, test)
-        return sample.test(target.encode(found.values), test), None
+        if target.classes is None and is_per_speaker(study, test.name):
+            return rate_speakers(sample, ids[study.tested], found.values, chance)
+        return sample.test(target.encode(found.values), chance), None
 
     def _table(self, target: Target, found: Predictions) -> pd.DataFrame:
         study, rows = self.study, self.study.tested
@@ -149,6 +158,15 @@ class Judge:
             names = [f"p_{label}" for label in target.classes]
             columns |= dict(zip(names, found.probabilities, strict=True))
         return pd.DataFrame(columns, rows)
+
+
+def _votes(target: Target, found: Predictions) -> Array | None:
+    """The clips' labels, if the model has a threshold of its own: they are not the likeliest."""
+    if found.probabilities is None:
+        return None
+    codes = target.encode(found.values)
+    given = found.probabilities[codes, np.arange(len(codes))]
+    return None if np.allclose(given, found.probabilities.max(axis=0)) else codes
 
 
 def _baselines(sample: Sample, predicted: Array, others: Mapping[str, Array]) -> pd.DataFrame:

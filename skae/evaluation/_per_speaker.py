@@ -27,7 +27,8 @@ class SpeakerDecisions:
 
     This is `per_speaker` of an :class:`Evaluation` whose label is constant for each speaker. A
     speaker's probabilities are the mean of their clips', and the likeliest label is the decision.
-    No threshold is tuned.
+    No threshold is tuned. If the model has one of its own, the decision is the label that it gave
+    to most of the speaker's clips.
 
     Attributes
     ----------
@@ -190,12 +191,22 @@ def rate_speakers(
 
 
 def decide_speakers(
-    sample: Sample, classes: Array, ids: Array, evidence: Array, ranking: Ranking, positive: object
+    sample: Sample,
+    classes: Array,
+    ids: Array,
+    votes: Array | None,
+    evidence: Array,
+    ranking: Ranking,
+    positive: object,
 ) -> SpeakerDecisions:
-    """`evidence` is a row of probabilities for each class."""
+    """`evidence` is a row of probabilities for each class. `votes`, if any, decide before it."""
     first = np.unique(sample.speakers, return_index=True)[1]
     one_each, pooled = sample.select(first), group_means(evidence, sample.speakers)
-    decided, found = pooled.argmax(axis=0), ranking.tested
+    counts = np.zeros(pooled.shape, int)
+    if votes is not None:
+        np.add.at(counts, (votes, sample.speakers), 1)
+    decided = np.where(counts == counts.max(axis=0), pooled, -1).argmax(axis=0)
+    found = ranking.tested
     table = pd.DataFrame(
         {"speaker": ids[first], "label": classes[one_each.truth], "predicted": classes[decided]}
     )

@@ -1,6 +1,6 @@
 """The result of an evaluation."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ from skae._utils.typing import Array, Matrix
 from skae._utils.wording import interval_text, score_text, some_of
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._per_speaker import SpeakerDecisions, SpeakerRatings
+from skae.evaluation._predict.networks import FittedNetwork
 from skae.evaluation._statistics.inference import Interval
 
 _PLAIN = {
@@ -45,8 +46,9 @@ class Evaluation:
         For each tested row, indexed by its position in `X`: "recording", "speaker", "fold",
         "label", "predicted", and "p_<label>" for each class if the model gives probabilities.
     baselines : DataFrame
-        For each untuned baseline: its "uar" or "ccc", the model's "difference" from it, and that
-        difference's 95% interval, "low" and "high".
+        For each untuned baseline, and each part of a stacked autoencoder alone: its "uar" or
+        "ccc", the model's "difference" from it, and that difference's 95% interval, "low" and
+        "high".
     classes : ndarray or None
         The labels that were scored, sorted. None for ratings.
     per_class : DataFrame or None
@@ -68,14 +70,18 @@ class Evaluation:
     speaker_scaled : bool
         Whether a prediction drew on the other clips of its speaker.
     method : dict
-        The model, the design, a table's columns, the seed, what a search chose, and how the
-        p-value was made.
+        The model, the "steps" that were fitted in each fold, the design, a table's columns, the
+        seed, what a search chose, and how the p-value was made.
     category : Evaluation or None
         The same for the first stage of a :class:`skae.TwoStageClassifier`.
     model : estimator
         The model as it was fitted in the first fold, to look into.
     model_rows : array-like
         That fold's test rows, as they reached the model's last step.
+    networks : list of tuple
+        For each of skae's networks that this model, or a stage of it, ends in: its `target`
+        ("label" or "category"), the `category` whose labels it predicts or None, the `pipeline`
+        that ends in it, and the test `rows` as they reached it.
 
     See Also
     --------
@@ -114,6 +120,7 @@ class Evaluation:
     category: "Evaluation | None" = None
     model: BaseEstimator | None = None
     model_rows: Matrix | None = None
+    networks: list[FittedNetwork] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.multiclass import type_of_target
 
 from skae._utils.cells import identity, one_spelling
-from skae._utils.composition import contains, indexable, n_rows
+from skae._utils.composition import indexable, n_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import check_labels_vary, id_texts
@@ -23,12 +22,11 @@ from skae.evaluation._checks.leaks import check_copies, check_fitted_parts
 from skae.evaluation._checks.people import check_gaps
 from skae.evaluation._checks.scores import check_shared_labels
 from skae.evaluation._inputs import Recordings, Table, read_inputs
-from skae.evaluation._predict.fitting import check_model, has_two_stages
 from skae.evaluation._predict.folds import FoldPlan, Folds, keep_apart, linked, make_folds
+from skae.evaluation._predict.model import Model
 from skae.evaluation._predict.target import Target
 from skae.evaluation._predict.task import Task
 from skae.evaluation._statistics.inference import Sample
-from skae.speech import SpeakerScaler
 
 Seed = int | np.random.RandomState | None
 
@@ -63,7 +61,7 @@ class Study:
 
 
 def prepare_study(
-    model: BaseEstimator,
+    estimator: BaseEstimator,
     X: Matrix,
     y: ArrayLike,
     speakers: ArrayLike | None,
@@ -76,10 +74,11 @@ def prepare_study(
 ) -> Study:
     """Check everything that can be checked quickly, and only then read the recordings."""
     check_flag("split_by_clip", split_by_clip)
-    check_model(model)
-    size, is_saved = n_rows(X := indexable(X)), isinstance(model, FrozenEstimator)
-    rated = is_regressor(model)
-    y = _ratings(y, size) if rated else _labels(y, size, model.classes_ if is_saved else ())
+    model = Model.split(estimator)
+    model.check()
+    size, is_saved = n_rows(X := indexable(X)), model.is_trained
+    rated = is_regressor(estimator)
+    y = _ratings(y, size) if rated else _labels(y, size, estimator.classes_ if is_saved else ())
     if speakers is None and not split_by_clip:
         raise ValueError(
             "A score for new speakers needs to know who speaks in each clip: pass speakers. "
@@ -87,10 +86,10 @@ def prepare_study(
         )
     speakers = None if speakers is None else _unified(_column(speakers, "speaker", size))
     categories = None if categories is None else _unified(_column(categories, "category", size))
-    if categories is None and has_two_stages(model) and not is_saved:
+    if categories is None and model.needs_categories:
         raise ValueError("The model has two stages, so it needs categories.")
     voices = np.arange(size) if speakers is None else speakers
-    if contains(model, SpeakerScaler):
+    if model.scales_speakers:
         check_labels_vary(y, voices)
 
     seed = _seed(random_state)
@@ -105,7 +104,7 @@ def prepare_study(
         x for role, cells in named.items() if cells is not None for x in check_gaps(cells, role)
     ]
     if not rated:
-        known, asked = model.classes_ if is_saved else y[_rows(folds, 0)], y[_rows(folds, 1)]
+        known, asked = estimator.classes_ if is_saved else y[_rows(folds, 0)], y[_rows(folds, 1)]
         findings += check_shared_labels(np.unique(known), asked)
         shared = np.isin(y, np.intersect1d(known, asked))
         folds = [(a[shared[a]], b[shared[b]]) for a, b in folds if shared[b].any()]
@@ -116,13 +115,13 @@ def prepare_study(
         targets["category"] = Target(categories, np.unique(categories[tested]))
     X = inputs.for_model(model, voices)
     with Measurements.current() as measurements:
-        features = inputs.measure(model, _rows(folds, 0))
+        features = inputs.measure(model, _rows(folds, 0), voices)
         folds, copies = keep_apart(folds, inputs.copies())
         folds, _ = keep_apart(folds, overlaps)
         if not (is_saved or all(len(train) for train, _ in folds)):
             raise ValueError("A fold has nothing to train on but copies of its test recordings.")
         findings += check_copies(copies, inputs.names)
-        findings += check_fitted_parts(model, X, y, tested)
+        findings += check_fitted_parts(estimator, X, y, tested)
     task = Task(model, X, targets, units, seed, measurements, features)
     return Study(task, inputs, speakers, split_by_clip, folds, findings)
 

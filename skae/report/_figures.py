@@ -6,21 +6,18 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Protocol
 
 import matplotlib
 import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure as Canvas
-from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from skae import plotting
-from skae._utils.composition import steps_of, transform_through
 from skae._utils.typing import Matrix
-from skae.autoencoders import NetworkEstimator
 from skae.evaluation import Evaluation, SpeakerDecisions, SpeakerRatings
-from skae.speech import TwoStageClassifier
 
 #: Fits the name of every figure that can be drawn.
 FIGURE_NAME = re.compile(
@@ -52,26 +49,23 @@ def make_figures(
     result: Evaluation, curve: pd.DataFrame | None, n_jobs: int | None
 ) -> dict[str, list[Figure]]:
     """Figures by section."""
-    model, rows = result.model, result.model_rows
-    result = replace(result, model=None, model_rows=None)  # a worker gets only what it draws
+    networks = result.networks
+    # A worker gets only what it draws.
+    result = replace(result, model=None, model_rows=None, networks=[])
     target = "label" if result.metric == "UAR" else "rating"
     sections = {f"Predictions of the {target}": ("", _of_predictions(result))}
     if result.category:
         sections["Predictions of the category"] = "category-", _of_predictions(result.category)
     sections["What the score rests on"] = "", _of_causes(result, curve)
-    if model is not None:
-        *before, last = steps_of(model)
-        of_network = partial(_of_network, before, rows)
-        if isinstance(last, TwoStageClassifier):
-            sections["The network for the category"] = (
-                "category-",
-                of_network(last.category_estimator_),
-            )
-            for at, stage in enumerate(last.label_estimators_):
-                title = f"The network for labels in {last.categories_[at]}"
-                sections[title] = f"labels-{at + 1}-", of_network(stage)
-        else:
-            sections["The network"] = "", of_network(last)
+    numbers = count(1)
+    for network in networks:
+        title, prefix = "The network", ""
+        if network.target == "category":
+            title, prefix = "The network for the category", "category-"
+        elif network.category is not None:
+            title = f"The network for labels in {network.category}"
+            prefix = f"labels-{next(numbers)}-"
+        sections[title] = prefix, _of_network(network.pipeline, network.rows)
     plans = [
         (title, prefix + name, caption, draw)
         for title, (prefix, section) in sections.items()
@@ -114,7 +108,7 @@ def _of_causes(result: Evaluation, curve: pd.DataFrame | None) -> Iterator[_Plan
     if result.importance is not None:
         caption = (
             "What is lost when a family of features is replaced by other speakers' values, with "
-            "95% intervals. Families can stand in for each other."
+            "95% intervals. One family can make up for another."
         )
         yield "importance", caption, partial(plotting.ImportanceDisplay.from_evaluation, result)
     if curve is not None:
@@ -122,20 +116,18 @@ def _of_causes(result: Evaluation, curve: pd.DataFrame | None) -> Iterator[_Plan
         yield "learning-curve", caption, plotting.LearningCurveDisplay(curve, result.chance).plot
 
 
-def _of_network(before: list[BaseEstimator], rows: Matrix, stage: BaseEstimator) -> Iterator[_Plan]:
-    *within, network = steps_of(stage)
-    if not isinstance(network, NetworkEstimator):
-        return
-    rows = transform_through(within, rows)
+def _of_network(pipeline: Pipeline, rows: Matrix) -> Iterator[_Plan]:
+    network = pipeline[-1]
     yield "network", "Its layers.", partial(plotting.NetworkDisplay.from_estimator, network)
-    caption = "Each hidden unit's mean activation, and the target of the sparsity penalty."
-    yield "activations", caption, partial(plotting.ActivationDisplay.from_estimator, network, rows)
+    if network.n_encoders_:
+        caption = "Each hidden unit's mean activation, and the target of the sparsity penalty."
+        activations = partial(plotting.ActivationDisplay.from_estimator, network, rows)
+        yield "activations", caption, activations
     if network.loss_history_:
         caption = "The loss in each phase of training."
         yield "loss", caption, partial(plotting.LossDisplay.from_estimator, network)
-    whole = Pipeline([(str(at), step) for at, step in enumerate([*before, *within, network])])
     caption = "The first layer's weights, or those of the features that it weighs most."
-    yield "weights", caption, partial(plotting.WeightsDisplay.from_estimator, whole)
+    yield "weights", caption, partial(plotting.WeightsDisplay.from_estimator, pipeline)
 
 
 def _render(name: str, caption: str, draw: Callable[..., _Drawn]) -> Figure:

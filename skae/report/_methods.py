@@ -3,13 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sklearn.base import BaseEstimator
-
-from skae._utils.composition import steps_of
-from skae.audio import ClipTransformer
-from skae.autoencoders import NetworkEstimator
 from skae.evaluation import Evaluation, SpeakerDecisions
-from skae.speech import DenoisedFeatures, SpeakerScaler, TwoStageClassifier
+from skae.report._model_text import describe_model
 
 _SOURCES = {
     "DeLong et al., 1988": (
@@ -20,6 +15,11 @@ _SOURCES = {
     "Lin, 1989": (
         "Lin, L. (1989). A concordance correlation coefficient to evaluate reproducibility. "
         "Biometrics, 45, 255–268."
+    ),
+    "Radford et al., 2023": (
+        "Radford, A., Kim, J. W., Xu, T., Brockman, G., McLeavey, C. and Sutskever, I. (2023). "
+        "Robust speech recognition via large-scale weak supervision. Proceedings of the 40th "
+        "International Conference on Machine Learning, PMLR 202, 28492–28518."
     ),
     "Wilson, 1927": (
         "Wilson, E. B. (1927). Probable inference, the law of succession, and statistical "
@@ -39,69 +39,9 @@ class Methods:
 
 
 def write_methods(result: Evaluation) -> Methods:
-    steps = [] if result.model is None else steps_of(result.model)
-    sentences = [*_model(steps), *_design(result), *_statistics(result)]
+    sentences = [*describe_model(result.method["steps"]), *_design(result), *_statistics(result)]
     text = " ".join(sentences)
     return Methods(text, [source for short, source in _SOURCES.items() if short in text])
-
-
-def model_name(result: Evaluation) -> str:
-    last = None if result.model is None else steps_of(result.model)[-1]
-    if isinstance(last, TwoStageClassifier):
-        last = steps_of(last.category_estimator_)[-1]
-    if isinstance(last, NetworkEstimator):
-        return "stacked autoencoder"
-    return "the model" if last is None else type(last).__name__
-
-
-def measuring_step(step: BaseEstimator) -> ClipTransformer | None:
-    """The transformer of recordings that a step is, or wraps."""
-    inner = step.transformer_ if isinstance(step, DenoisedFeatures) else step
-    return inner if isinstance(inner, ClipTransformer) else None
-
-
-def _model(steps: list[BaseEstimator]) -> Iterator[str]:
-    for step in steps[:-1]:
-        if transformer := measuring_step(step):
-            source = type(transformer).__name__
-            if revision := getattr(transformer, "revision_", None):
-                source += f", {transformer.get_params()['model']} at {revision}"
-            yield (
-                "Each recording was mixed to one channel, resampled to 16 kHz, trimmed and "
-                f"described by {len(transformer.feature_names_):,} features ({source})."
-            )
-            if isinstance(step, DenoisedFeatures) and step.n_copies:
-                yield (
-                    "A denoiser learnt, without labels, to restore these from "
-                    f"{step.n_copies} copies of each training clip in synthetic rooms, noises and "
-                    "channels."
-                )
-        elif isinstance(step, SpeakerScaler):
-            yield "Each speaker's features were normalised by their own unlabelled clips."
-        else:
-            yield f"The features passed through a {type(step).__name__}."
-    for last in steps[-1:]:
-        if isinstance(last, TwoStageClassifier):
-            first, second = (
-                _predictor(steps_of(stage))
-                for stage in (last.category_estimator_, last.label_estimators_[0])
-            )
-            weighing = "weighted by its probability" if last.routing == "soft" else "if chosen"
-            yield f"The category was predicted by {first}."
-            yield f"Each category's own model, {weighing}, predicted the label: {second}."
-        else:
-            yield f"The predictions came from {_predictor([last])}."
-
-
-def _predictor(steps: list[BaseEstimator]) -> str:
-    last = steps[-1]
-    text = f"a {type(last).__name__}"
-    if isinstance(last, NetworkEstimator):
-        sizes = " and ".join(str(len(layer.bias)) for layer in last.network_[: last.n_encoders_])
-        text = f"a stacked sparse autoencoder with {sizes} hidden units ({type(last).__name__})"
-    if any(isinstance(step, SpeakerScaler) for step in steps):
-        text += ", after each speaker was normalised by their own unlabelled clips"
-    return text
 
 
 def _design(result: Evaluation) -> Iterator[str]:
@@ -119,7 +59,8 @@ def _design(result: Evaluation) -> Iterator[str]:
     if method["chosen"]:
         names = {name.rpartition("__")[2] for choice in method["chosen"] for name in choice}
         units = "clips" if result.split_by_clip else "speakers"
-        yield f"A search on held-out training {units} chose {' and '.join(sorted(names))}."
+        held_out = f" on held-out training {units}" if method["n_training_rows"] else ""
+        yield f"A search{held_out} chose {' and '.join(sorted(names))}."
 
 
 def _statistics(result: Evaluation) -> Iterator[str]:
@@ -158,6 +99,6 @@ def _statistics(result: Evaluation) -> Iterator[str]:
         + (f"; for each, {refitted} was fitted anew." if in_folds else ".")
     )
     yield "Near chance, its interval is one-sided too, so that the two agree."
-    if len(result.baselines) > 1:
+    if method["n_training_rows"]:
         yield "The baselines were not tuned, and were given the rows that the last step saw."
     yield f"The seed was {method['seed']}."

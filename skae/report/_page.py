@@ -13,12 +13,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import skae
 from skae._utils.atomic import write_atomically
-from skae._utils.composition import steps_of
 from skae._utils.wording import interval_text, lead_text, score_text
-from skae.audio import SpeechEmbedding
 from skae.evaluation import Evaluation
 from skae.report._figures import FIGURE_NAME, make_figures
-from skae.report._methods import measuring_step, model_name, write_methods
+from skae.report._methods import write_methods
+from skae.report._model_text import model_name
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "soundfile", "av")
 _MOST_LISTED_SPEAKERS = 30
@@ -158,7 +157,7 @@ def make_report(
     versions = {"skae": skae.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     stages = {"Label" if result.metric == "UAR" else "Rating": result}
-    transformer = None if result.model is None else measuring_step(steps_of(result.model)[0])
+    features = [step for step in result.method["steps"][0] if step["kind"] == "features"]
     html = (
         _environment()
         .get_template("report.html.jinja")
@@ -167,9 +166,9 @@ def make_report(
             synthetic=synthetic,
             result=result,
             stages=stages | ({"Category": result.category} if result.category else {}),
-            model_name=model_name(result),
-            rows="recordings" if transformer else "rows",
-            suggests_embeddings=transformer and not isinstance(transformer, SpeechEmbedding),
+            model_name=model_name(result.method["steps"]),
+            rows="recordings" if features else "rows",
+            suggests_embeddings=features and not any(step["speech_model"] for step in features),
             recorded=_who_was_recorded(result),
             most_listed=_MOST_LISTED_SPEAKERS,
             chosen=pd.DataFrame(result.method["chosen"]),

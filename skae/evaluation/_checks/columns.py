@@ -10,18 +10,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.special import betainc
-from sklearn.base import BaseEstimator
-from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 from skae._utils.typing import Array
 from skae._utils.wording import score_text, some_of
 from skae.evaluation._checks.finding import Finding
+from skae.evaluation._predict.baselines import fit_linear
 from skae.evaluation._predict.folds import Folds, speaker_folds
 from skae.evaluation._predict.numbers import standardise
 from skae.evaluation._statistics.inference import SIGNIFICANCE, Sample
 from skae.evaluation._statistics.metrics import group_means
+from skae.evaluation._statistics.ridge import ridge_in_folds
 
 #: Shares of the way from guessing to no mistake.
 _ALL, _NEARLY_ALL, _HALF = 0.95, 0.85, 0.5
@@ -30,6 +30,7 @@ _WIDEST_ITEM = 10
 _DRIFT = 0.6
 _SUSPECTS = 3
 _FOLDS = 5
+_RIDGE = 0.1
 _MOST_ROWS = 2000
 
 
@@ -82,8 +83,7 @@ class _Columns:
         within = self._within_labels(position)[:, 0]
         if not 0.01 < within.var() / position.var() < 0.8:
             return
-        ridge = Ridge(self._numbers.shape[1] / 10)
-        together = cross_val_predict(ridge, self._numbers, position[:, 0], cv=self._folds)
+        (together,) = ridge_in_folds(self._numbers, position.T, self._folds, _RIDGE)
         clocks = np.column_stack([self._numbers, together])
         left = self._within_labels(clocks)
         drifts = (within @ left) ** 2 / (within @ within * np.vecdot(left.T, left.T) + 1e-12)
@@ -133,14 +133,17 @@ class _Columns:
         return float(self.sample.estimate(self._predict(columns)).value)
 
     def _predict(self, columns: Array) -> Array:
-        truth, penalty = self.sample.truth, len(columns) / 10
-        model: BaseEstimator = RidgeClassifier(penalty, class_weight="balanced")
+        rows, truth = self._numbers[:, columns], self.sample.truth
         if self._is_rated:
-            model = Ridge(penalty)
-        elif len(columns) == 1:  # cut-offs, as a clinic sets them
+            return ridge_in_folds(rows, truth[None], self._folds, _RIDGE)[0]
+        if len(columns) == 1:  # cut-offs, as a clinic sets them
             leaves = len(np.unique(truth))
-            model = DecisionTreeClassifier(max_leaf_nodes=leaves, class_weight="balanced")
-        return cross_val_predict(model, self._numbers[:, columns], truth, cv=self._folds)
+            tree = DecisionTreeClassifier(max_leaf_nodes=leaves, class_weight="balanced")
+            return cross_val_predict(tree, rows, truth, cv=self._folds)
+        predicted = np.empty_like(truth)
+        for train, test in self._folds:
+            predicted[test] = fit_linear(rows[train], truth[train], rows[test])
+        return predicted
 
     def _within_labels(self, values: Array) -> Array:
         """What is left of each column when the label has explained what it can."""

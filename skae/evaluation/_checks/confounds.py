@@ -14,8 +14,8 @@ from skae.evaluation._checks.finding import Finding
 from skae.evaluation._predict.folds import Folds, speaker_folds
 from skae.evaluation._predict.numbers import standardise
 from skae.evaluation._statistics.inference import SIGNIFICANCE, Null, Sample, Tested
+from skae.evaluation._statistics.ridge import ridge_in_folds
 from skae.evaluation._statistics.shuffles import Shuffles
-from skae.evaluation._statistics.stand_in import ridge_predictions
 
 #: A score this far above chance could explain a result.
 _WORTH_TELLING = 0.1
@@ -86,15 +86,11 @@ class Confounds:
         return Finding("covariate", f"{self._told_from(name, alone)} {outlook}")
 
     def _alone(self, columns: Array) -> Tested:
-        """The ridge model is its own stand-in here, so the test is exact."""
+        """The model that is scored is the one that is fitted to the shuffles: an exact test."""
         labels = np.vstack(
             [self.sample.truth.astype(self.shuffles.labels.dtype), self.shuffles.labels]
         )
-        predicted = np.zeros_like(labels)
-        for train, test in self._folds:
-            predicted[:, test] = ridge_predictions(
-                columns[train], labels[:, train], columns[test], _RIDGE
-            )
+        predicted = ridge_in_folds(columns, labels, self._folds, _RIDGE)
         null = Null(labels[1:], predicted[1:], self.shuffles.smallest_p(refitted=True))
         return self.sample.test(predicted[0], null)
 

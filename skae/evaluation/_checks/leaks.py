@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from skae._utils.composition import parts, steps_of
+from skae._utils.composition import outermost, parts, steps_of
 from skae._utils.typing import Array, Matrix
 from skae._utils.wording import some_of
 from skae.audio import ClipTransformer
@@ -107,13 +107,17 @@ def _rows_between_steps(
     model: BaseEstimator, X: Matrix, y: Array, frozen: set[int]
 ) -> Iterator[Matrix]:
     """Every matrix of numbers that `X` turns into if the whole model is fitted on all of it."""
+    *before, last = steps_of(model)
     tables = [X]
-    for step in steps_of(model)[:-1]:
+    for step in before:
         is_fitted = id(step) in frozen or isinstance(model, FrozenEstimator)
         step = step if is_fitted else clone(step).fit(X, y)
         if isinstance(step, DenoisedFeatures):
             tables.append(step.transformer_.measure(X).rows)
         tables.append(X := step.transform(X))
+    for inner in outermost(last.get_params(deep=False)):  # such as what a search would try
+        if hasattr(inner, "predict") and _fitted_networks(inner):
+            yield from _rows_between_steps(inner, X, y, frozen)
     for table in tables:
         if sparse.issparse(table):
             yield table

@@ -123,7 +123,7 @@ def check_method(split_by_clip: bool, speaker_scaled: bool) -> Iterator[Finding]
         yield Finding(
             "speaker-scaling",
             "Each test speaker was normalised by their own unlabelled clips. The score holds "
-            "where a new speaker gives as many clips, in as many moods, not for a lone clip.",
+            "where a new speaker gives as many clips, with as many labels, not for a lone clip.",
         )
 
 

@@ -4,67 +4,57 @@ import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
 
 from skae._utils.typing import Array
-from skae.evaluation._predict.numbers import Features
+from skae.linear import AdaptiveRidge, ShrunkDiscriminant
 
+NOT_DENOISED = "LDA, not denoised"
 #: A kernel machine's time grows with the square of its rows, so it gets no more than these.
 _MOST_KERNEL_ROWS = 2000
 
 
-def fit_baselines(rows: Features, y: Array) -> dict[str, Array]:
-    """Each baseline's predictions of the test rows. `y` holds ratings or indices of classes."""
-    models = {"LDA": shrunk_lda, "logistic regression": _logistic, "SVM": _support_vectors}
-    if y.dtype.kind == "f":
-        models = {"ridge regression": _ridge, "SVM": _support_vectors}
-    if np.ptp(y) == 0:
-        return dict.fromkeys(models, np.full(len(rows.test), y[0]))
-    return {name: model(rows, y) for name, model in models.items()}
+def fit_baselines(train: Array, y: Array, test: Array, linear: Array | None) -> dict[str, Array]:
+    """Each baseline's predictions of `test`. `y` holds ratings or indices of classes.
 
-
-def shrunk_lda(rows: Features, y: Array) -> Array:
-    """Equal priors, and the covariance shrunk halfway to the identity.
-
-    scikit-learn's LDA shrinks to a target that depends on the number of columns, which `rows`
-    may have changed.
+    The rows are standardised. `linear` holds the predictions of `fit_linear`, if they are known.
     """
-    classes, index = np.unique(y, return_inverse=True)
-    means = np.array([rows.train[y == label].mean(axis=0) for label in classes])
-    within = rows.train - means[index]
-    weights = np.linalg.solve(within.T @ within / len(y) + np.eye(within.shape[1]), means.T)
-    return classes[(rows.test @ weights - np.vecdot(means, weights.T) / 2).argmax(axis=1)]
+    linear = fit_linear(train, y, test) if linear is None else linear
+    name, others = "LDA", {"logistic regression": _logistic, "SVM": _support_vectors}
+    if y.dtype.kind == "f":
+        name, others = "ridge regression", {"SVM": _support_vectors}
+    if np.ptp(y) == 0:
+        return dict.fromkeys([name, *others], linear)
+    return {name: linear} | {other: fit(train, y, test) for other, fit in others.items()}
 
 
-def _ridge(rows: Features, y: Array) -> Array:
-    return Ridge(rows.width).fit(rows.train, y).predict(rows.test)
+def fit_linear(train: Array, y: Array, test: Array) -> Array:
+    if np.ptp(y) == 0:
+        return np.full(len(test), y[0])
+    model = AdaptiveRidge() if y.dtype.kind == "f" else ShrunkDiscriminant(calibrate=False)
+    return model.fit(train, y).predict(test)
 
 
-def _logistic(rows: Features, y: Array) -> Array:
+def _logistic(train: Array, y: Array, test: Array) -> Array:
     # The best penalty grows with the number of standardised columns: about 50 for a thousand.
-    penalty = max(1.0, rows.width / 20)
+    penalty = max(1.0, train.shape[1] / 20)
     model = LogisticRegression(class_weight="balanced", tol=1e-3)
     has_alpha = "alpha" in model.get_params()  # it replaces C from scikit-learn 1.10
     model.set_params(**{"alpha": penalty} if has_alpha else {"C": 1 / penalty})
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(rows.train.astype(np.float32), y).predict(rows.test)
+        return model.fit(train.astype(np.float32), y).predict(test)
 
 
-def _support_vectors(rows: Features, y: Array) -> Array:
+def _support_vectors(train: Array, y: Array, test: Array) -> Array:
     chosen = _share_of_rows(y)
-    train, y = rows.train[chosen], y[chosen]
-    lengths = np.vecdot(train, train)
-
-    def kernel(others: Array, their_lengths: Array) -> Array:
-        closeness = 2 * (others @ train.T) - lengths - their_lengths[:, None]
-        return np.exp(closeness / rows.width)
-
+    train, y = train[chosen], y[chosen]
     if y.dtype.kind == "f":
         machine = SVR(kernel="precomputed", C=3 * y.std() or 1, epsilon=0.1 * y.std())
     else:
         machine = SVC(kernel="precomputed", C=10, class_weight="balanced")
-    return machine.fit(kernel(train, lengths), y).predict(kernel(rows.test, rows.test_lengths))
+    return machine.fit(rbf_kernel(train), y).predict(rbf_kernel(test, train))
 
 
 def _share_of_rows(y: Array) -> Array:

@@ -1,12 +1,8 @@
 """Whatever a model's last step takes, as standardised numbers that simple models can take."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.linalg import cholesky, solve_triangular
 
 from skae._utils.composition import n_rows
 from skae._utils.typing import Array, Matrix
@@ -14,32 +10,6 @@ from skae._utils.typing import Array, Matrix
 _FURTHEST = 4
 _MOST_LEVELS = 50
 _MOST_SPARSE_COLUMNS = 2000
-
-
-@dataclass(frozen=True)
-class Features:
-    """A fold's standardised rows, in no more columns than there are training rows.
-
-    Wider rows are turned into the span of the training rows, which changes no inner product with
-    those. The linear models and the kernel then share that one large product.
-    """
-
-    train: Array
-    test: Array
-    #: The squared length of each test row, and the number of columns, before the turn.
-    test_lengths: Array
-    width: int
-
-    @classmethod
-    def of(cls, train: Matrix, test: Matrix) -> Self:
-        train, test = standardise(train, test)
-        lengths, width = np.vecdot(test, test), train.shape[1]
-        if width > len(train):
-            gram = train @ train.T
-            gram[np.diag_indices_from(gram)] += 1e-9 * width
-            lower = cholesky(gram, lower=True, check_finite=False)
-            train, test = lower, solve_triangular(lower, train @ test.T, lower=True).T
-        return cls(train, test, lengths, width)
 
 
 def standardise(train: Matrix, test: Matrix) -> tuple[Array, Array]:

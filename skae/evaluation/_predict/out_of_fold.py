@@ -32,6 +32,7 @@ def cross_validate(task: Task, folds: Folds, n_jobs: int | None, progress: str =
         pooled,
         [message for x in outcomes for message in x.warnings],
         [choice for x in outcomes for choice in x.chosen],
+        [steps for x in outcomes for steps in x.steps],
         outcomes[shown].model,
         outcomes[shown].rows,
     )
@@ -42,25 +43,20 @@ def _pool(folds: Sequence[Predictions], target: Target, order: Array) -> Predict
         known = [piece for piece in pieces if piece is not None]
         return np.concatenate(known, axis=-1)[..., order] if len(known) == len(pieces) else None
 
-    def by_name(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
-        """Where a fold lacks an entry, as of a family that it did not select, nothing changes."""
-        shapes = {name: rows.shape[:-1] for table in tables for name, rows in table.items()}
-        return {
-            name: np.concatenate(
-                [
-                    table.get(name, np.tile(target.encode(x.values), (*shape, 1)))
-                    for table, x in zip(tables, folds, strict=True)
-                ],
-                axis=-1,
-            )[..., order]
-            for name, shape in shapes.items()
-        }
+    def without(family: str, shape: tuple[int, ...]) -> Array:
+        """In a fold that did not select the family, nothing changes without it."""
+        pieces = [x.without.get(family, np.tile(target.encode(x.values), shape)) for x in folds]
+        return np.concatenate(pieces, axis=-1)[..., order]
 
+    baselines = {
+        name: joined([x.baselines.get(name) for x in folds]) for name in folds[0].baselines
+    }
+    families = {name: (len(rows), 1) for x in folds for name, rows in x.without.items()}
     return Predictions(
         np.concatenate([x.values for x in folds])[order],
         joined([x.probabilities for x in folds]),
         joined([x.evidence for x in folds]),
-        joined([x.stand_in for x in folds]),
-        by_name([x.baselines for x in folds]),
-        by_name([x.without for x in folds]),
+        joined([x.shuffled for x in folds]),
+        {name: values for name, values in baselines.items() if values is not None},
+        {family: without(family, shape) for family, shape in families.items()},
     )

@@ -8,7 +8,7 @@ from skae._utils.typing import Array
 from skae.evaluation._predict.folds import Folds
 
 #: Comparing a speaker with more than so many of other classes adds fits, and little precision.
-_RIVALS = 5
+_ENOUGH_MET = 5
 #: Two folds are not joined if less than this share of their training speakers would be left.
 _LEAST_LEFT = 0.7
 
@@ -22,12 +22,12 @@ def pair_folds(folds: Folds, classes: Array, speakers: Array) -> Folds:
     sizes = np.zeros((len(folds), classes.max() + 1), int)
     for size, (_, test) in zip(sizes, folds, strict=True):
         np.add.at(size, classes[test[np.unique(speakers[test], return_index=True)[1]]], 1)
-    rivals = sizes.sum(axis=1, keepdims=True) - sizes
-    met, pairs = rivals.copy(), []
+    others = sizes.sum(axis=1, keepdims=True) - sizes
+    met, pairs = others.copy(), []
     differ = ~np.eye(sizes.shape[1], dtype=bool)
     for a, b in sorted(combinations(range(len(folds)), 2), key=lambda x: x[1] - x[0]):
         meeting = np.outer(sizes[a], sizes[b]).astype(bool) & differ
-        both_need = np.maximum.outer(met[a], met[b]) < _RIVALS
+        both_need = np.maximum.outer(met[a], met[b]) < _ENOUGH_MET
         one_has_none = np.minimum.outer(met[a], met[b]) == 0
         if not (meeting & (both_need | one_has_none)).any():
             continue
@@ -35,8 +35,8 @@ def pair_folds(folds: Folds, classes: Array, speakers: Array) -> Folds:
         left, *before = (len(np.unique(speakers[x])) for x in (train, folds[a][0], folds[b][0]))
         if left and left >= _LEAST_LEFT * min(before):
             pairs.append((train, np.union1d(folds[a][1], folds[b][1])))
-            met[a] += rivals[b]
-            met[b] += rivals[a]
+            met[a] += others[b]
+            met[b] += others[a]
     return pairs
 
 

@@ -7,29 +7,29 @@ from sklearn.base import BaseEstimator
 
 from skae._utils.typing import Array, Matrix
 from skae.audio import Measurements
+from skae.evaluation._predict.description import Step
 from skae.evaluation._predict.importance import Families
+from skae.evaluation._predict.model import Model
 from skae.evaluation._predict.target import Target
-
-NOT_DENOISED = "LDA, not denoised"
 
 
 @dataclass(frozen=True)
 class Task:
     """A model, its input, and what it is to predict: "label", and perhaps "category"."""
 
-    model: BaseEstimator
+    model: Model
     X: Matrix
     targets: Mapping[str, Target]
     #: Each row's speaker, or the row itself where speakers are ignored.
     units: Array
     seed: int
     measurements: Measurements
-    #: Features for the baselines, if even the model's last step takes recordings.
+    #: Features for the baselines, in case even the model's last step takes recordings.
     features: Matrix | None = None
     baselines: bool = False
-    #: By target: shuffled codes of all rows, for the stand-in.
+    #: By target: shuffled codes of all rows, to which a ridge model is fitted.
     shuffles: Mapping[str, Array] = field(default_factory=dict)
-    #: The targets whose stand-in gives evidence by class, rather than labels.
+    #: The targets for which that model gives a score for each class, rather than labels.
     ranked: Collection[str] = ()
     importance: Families = False
 
@@ -42,7 +42,8 @@ class Predictions:
     probabilities: Array | None = None
     #: By class, like the probabilities, for ranking: every classifier has these.
     evidence: Array | None = None
-    stand_in: Array | None = None
+    #: What the ridge model predicted after each shuffle of the labels.
+    shuffled: Array | None = None
     baselines: dict[str, Array] = field(default_factory=dict)
     #: By the family of features that was replaced.
     without: dict[str, Array] = field(default_factory=dict)
@@ -56,6 +57,8 @@ class Outcome:
     warnings: list[str]
     #: What a search chose, fold by fold.
     chosen: list[dict[str, object]]
+    #: The steps that were fitted, fold by fold.
+    steps: list[list[Step]]
     #: The first fold's model, and its test rows as they reached the last step.
     model: BaseEstimator | None
     rows: Matrix | None

@@ -11,7 +11,6 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.evaluation._statistics.inference import Null, Sample, Tested
 from skae.evaluation._statistics.metrics import AreaUnderCurve, group_means
-from skae.evaluation._statistics.stand_in import ridge_predictions
 
 #: False alarms and sensitivity.
 Curve = tuple[Array, Array]
@@ -47,12 +46,6 @@ def rank_speakers(sample: Sample, folds: Array, evidence: Array, null: Null) -> 
         metric.wins(ranked.truth == k, column, ranked.speakers) for k, column in enumerate(scores.T)
     )
     return Ranking(tested, [_curve(wins[:, 1], pairs[:, 1]) for wins, pairs in tables])
-
-
-def stand_in_evidence(train: Array, labels: Array, test: Array, n_classes: int) -> Array:
-    """For each row of `labels`, the stand-in's score of each class for each test row."""
-    members = ((labels == k).astype(np.float32) for k in range(n_classes))
-    return np.stack([ridge_predictions(train, x, test) for x in members], axis=1, dtype=np.float32)
 
 
 def _curve(wins: Array, pairs: Array) -> Curve:

@@ -22,10 +22,10 @@ class Shuffles:
     #: The logarithm of how many different shuffles there are.
     log_count: float
     #: How many of them only give the labels other names, which a refitted model cannot notice.
-    n_mirrors: int
+    n_renamings: int
 
     def smallest_p(self, refitted: bool) -> float:
-        return math.exp(min(0, (math.log(self.n_mirrors) if refitted else 0) - self.log_count))
+        return math.exp(min(0, (math.log(self.n_renamings) if refitted else 0) - self.log_count))
 
 
 def shuffle_classes(

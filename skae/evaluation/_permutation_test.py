@@ -20,12 +20,12 @@ from skae.evaluation._study import Study
 
 
 @dataclass(frozen=True)
-class Trial:
+class PermutationTest:
     study: Study
     name: str
     #: Of the tested rows.
     shuffles: Shuffles
-    #: Whether the model itself is fitted to each shuffle, rather than its stand-in.
+    #: Whether the model itself is fitted to each shuffle, rather than a ridge model.
     refit: bool
     #: The folds that the AUC needs beside the study's. None if speakers are not ranked.
     pairs: Folds | None
@@ -45,8 +45,8 @@ class Trial:
         pairs = _pairs(study, name) if is_per_speaker(study, name) and not is_rated else None
         return cls(study, name, shuffles, refit and study.cross_validated, pairs, n_jobs, verbose)
 
-    def with_stand_in(self, task: Task) -> Task:
-        """`task`, whose folds then fit the stand-in too if the test needs it."""
+    def with_shuffles(self, task: Task) -> Task:
+        """`task`, whose folds then fit a ridge model to the shuffles if the test needs it."""
         if self.refit or not self.study.cross_validated:
             return task
         ranked = task.ranked if self.pairs is None else {*task.ranked, self.name}
@@ -56,7 +56,7 @@ class Trial:
 
     def null(self, found: Predictions) -> Null:
         """The shuffles, with a label or a rating predicted for each row."""
-        guesses, target = found.stand_in, self.study.task.targets[self.name]
+        guesses, target = found.shuffled, self.study.task.targets[self.name]
         if self.refit:
             guesses = np.array([target.encode(self._predict(x).values) for x in self._refits()])
         return Null(self.shuffles.labels, guesses, self.smallest_p)
@@ -67,8 +67,8 @@ class Trial:
         folds = [study.folds, self.pairs] if self.pairs else [study.folds]
         if self.pairs:
             progress = "Comparing speakers in pairs" if self.verbose else ""
-            parts.append(self._predict(self.with_stand_in(study.task), self.pairs, progress))
-        guesses = None if found.stand_in is None else _joined([x.stand_in for x in parts])
+            parts.append(self._predict(self.with_shuffles(study.task), self.pairs, progress))
+        guesses = None if found.shuffled is None else _joined([x.shuffled for x in parts])
         if self.refit:
             guesses = np.array(
                 [
