@@ -1,35 +1,47 @@
-"""A grid search over the sparsity parameters, and an honest score for its outcome.
+"""A grid search over the sparsity parameters, where the choice matters: few labels, and a curve.
 
-python examples/sparsity_search.py [SHEET]
+The task is to tell odd from even digits in scikit-learn's 8 × 8 images, from 200 labels. No
+straight line parts them. Sparse units each answer to one shape, which lets the network draw a curve.
+
+python examples/sparsity_search.py
 """
 
-import sys
-
+import matplotlib.pyplot as plt
 import pandas as pd
-from sklearn.model_selection import GridSearchCV, GroupKFold
-from sklearn.pipeline import make_pipeline
+from sklearn.datasets import load_digits
+from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit, train_test_split
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler
 
 from skae import StackedAutoencoderClassifier
-from skae.audio import AcousticFeatures
-from skae.datasets import load_corpus, make_speech_corpus
-from skae.evaluation import evaluate
 
-corpus = load_corpus(sys.argv[1]) if sys.argv[1:] else make_speech_corpus()
-print("Corpus:", sys.argv[1] if sys.argv[1:] else "synthetic")
+X, digit = load_digits(return_X_y=True)
+X, X_test, y, y_test = train_test_split(X, digit % 2, test_size=0.5, random_state=0)
 
-search = GridSearchCV(
-    make_pipeline(AcousticFeatures(), StackedAutoencoderClassifier(random_state=0)),
-    {
-        "stackedautoencoderclassifier__sparsity_proportion": [0.1, 0.3],
-        "stackedautoencoderclassifier__sparsity_weight": [0.1, 3],
-    },
-    scoring="balanced_accuracy",
-    cv=GroupKFold(2),
-    n_jobs=2,
+model = Pipeline(
+    [("features", MaxAbsScaler()), ("classifier", StackedAutoencoderClassifier(random_state=0))]
 )
-search.fit(corpus.paths, corpus.labels, groups=corpus.speakers)
-table = pd.DataFrame(search.cv_results_["params"]).rename(columns=lambda x: x.split("__")[1])
-print(table.assign(uar=search.cv_results_["mean_test_score"]).round(3))
+proportions = [0.03, 0.1, 0.2, 0.3, 0.5]
+search = GridSearchCV(
+    model,
+    {"classifier__sparsity_proportion": proportions, "classifier__sparsity_weight": [0, 1, 4]},
+    cv=StratifiedShuffleSplit(4, train_size=200, test_size=0.7, random_state=0),
+    refit=False,
+)
+results = pd.DataFrame(search.fit(X, y).cv_results_)
 
-# The best of several scores is too hopeful. This repeats the search inside each training fold.
-print(evaluate(search, corpus.paths, corpus.labels, speakers=corpus.speakers, cv=3))
+figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
+for weight, line in results.groupby("param_classifier__sparsity_weight"):
+    scores, spread = 100 * line["mean_test_score"], 100 * line["std_test_score"]
+    axes.plot(proportions, scores, "o-", label=weight or "0, no sparsity")
+    axes.fill_between(proportions, scores - spread, scores + spread, alpha=0.15)
+axes.set(title="Odd or even digit, from 200 labels", xlabel="sparsity_proportion")
+axes.set_ylabel("accuracy, % (± one deviation over splits)")
+axes.legend(title="sparsity_weight")
+figure.savefig("sparsity-search.png", dpi=110)
+
+# The best of several scores is too hopeful, so the choice is tested on rows that had no say in it.
+choices = {"no sparsity": {"classifier__sparsity_weight": 0}, "chosen": search.best_params_}
+for name, choice in choices.items():
+    score = model.set_params(**choice).fit(X[:200], y[:200]).score(X_test, y_test)
+    print(f"{name}: {score:.1%} on new rows, with {choice}")

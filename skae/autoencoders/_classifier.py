@@ -35,7 +35,7 @@ from skae.linear import LinearModel, ShrunkDiscriminant, linear_scores
 
 #: Smoothed labels train a shy model. Logits grow by this, times the smoothing, to make up: fully
 #: where rows far outnumber columns, and hardly where the network can learn them by heart.
-_SHARPENING = 3.5
+_SHARPENING = 5.0
 
 
 @stored(
@@ -187,7 +187,6 @@ class StackedAutoencoderClassifier(LogitClassifier, SupervisedStack):
     class_means_: Array | None
     linear_model_: ShrunkDiscriminant | None
 
-    _PLAIN_ERROR = CrossEntropy()
     _INPUT_LIMIT = OUTLIER_LIMIT
 
     def __init__(
@@ -396,6 +395,9 @@ class StackedAutoencoderClassifier(LogitClassifier, SupervisedStack):
         """
         check_is_fitted(self)
         return super().score(X, _decode_one_hot(y, self.classes_)[0], sample_weight)
+
+    def _errors(self, outputs: Array, targets: Array) -> Array:
+        return outputs.argmax(axis=1) != targets
 
     def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
         """It has no opinion of a class without rows, as there may be after a warm start."""

@@ -143,8 +143,6 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
     linear_model_: AdaptiveRidge | None
     input_range_: Array | None
 
-    _PLAIN_ERROR = SquaredError()
-
     def __init__(
         self,
         hidden_layer_sizes: int | Sequence[int] = (100, 50),
@@ -266,6 +264,9 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedSt
         outputs = map_blocks(self._joined_outputs, check_X(self, X, reset=False))
         predictions = self.target_scaler_.inverse_transform(outputs)
         return predictions[:, 0] if predictions.shape[1] == 1 else predictions
+
+    def _errors(self, outputs: Array, targets: Array) -> Array:
+        return np.sum((outputs - targets) ** 2, axis=1)
 
     def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
         return self.target_scaler_.transform(linear_scores(model, block))

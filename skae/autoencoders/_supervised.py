@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from skae._network.layers import Layer
-from skae._network.objectives import Batch, Error, Penalty
+from skae._network.objectives import Penalty
 from skae._network.scaling import LARGEST, Scaler
 from skae._solver.adaptive_decay import auto_decays, optimize_with_adaptive_decay
 from skae._solver.batches import Noise
@@ -48,8 +48,6 @@ ADDED = {"guidance": 0.0, "guidance_": 0.0, "linear_model_": None, "familiarity_
 class SupervisedStack(NetworkEstimator):
     """Subclasses check and encode `y`, choose the error, and read the output."""
 
-    #: What the two parts are compared by.
-    _PLAIN_ERROR: ClassVar[Error]
     #: Standardised inputs are clipped at this many deviations.
     _INPUT_LIMIT: ClassVar[float] = LARGEST
 
@@ -181,14 +179,17 @@ class SupervisedStack(NetworkEstimator):
         rows = task.rows.sampled(1000)
         assert rows.targets is not None
         assert self.linear_model_ is not None
-        batch = Batch(rows.read(slice(None)), rows.targets, rows.weights)
-        outputs = (
-            self._forward(batch.inputs),
-            self._linear_outputs(self.linear_model_, batch.inputs),
+        inputs = rows.read(slice(None))
+        network, linear = (
+            rows.weights @ self._errors(outputs, rows.targets)
+            for outputs in (self._forward(inputs), self._linear_outputs(self.linear_model_, inputs))
         )
-        network, linear = (self._PLAIN_ERROR(output, batch, output) for output in outputs)
-        lead = max(0, 1 - network / (linear + 1e-30)) ** 2
+        lead = max(0.0, float((linear - network) / (linear + 1e-30)))
         return 0.5 / (1 + (lead * task.n_rows / (_ROWS_PER_COLUMN * self.n_features_in_)) ** 2)
+
+    def _errors(self, outputs: Array, targets: Array) -> Array:
+        """Each row's error, by which the two parts are compared."""
+        raise NotImplementedError
 
     def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
         """What `model` says of these rows, in the terms of the network's outputs."""
