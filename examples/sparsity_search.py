@@ -1,7 +1,7 @@
 """A grid search over the sparsity parameters, where the choice matters: few labels, and a curve.
 
 The task is to tell odd from even digits in scikit-learn's 8 × 8 images, from 200 labels. No
-straight line parts them. Sparse units each answer to one shape, which lets the network draw a curve.
+straight line parts them, and a sparse network draws the curve better than a dense one.
 
 python examples/sparsity_search.py
 """

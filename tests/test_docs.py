@@ -68,7 +68,7 @@ def test_page(page):
     ("name", "says", "n_pictures"),
     [
         ("study_recipe", "defaults, emotion: Above chance", 14),
-        ("sparsity_search", "Above chance", 0),
+        ("sparsity_search", "with {'classifier__sparsity_proportion': 0.03", 1),
         ("own_folder", "→ angry", 0),
         ("annotated_recordings", "predicted", 1),
         ("edge_detectors", "mean activation 0.0", 1),

@@ -20,7 +20,6 @@ import numpy as np
 import pandas as pd
 from data import CORPORA, speech
 from joblib import Parallel, delayed
-from scipy.linalg import solve
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -30,18 +29,24 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from skae import SpeakerScaler, StackedAutoencoder, TwoStageClassifier, make_speech_model
+from skae import (
+    ShrunkDiscriminant,
+    SpeakerScaler,
+    StackedAutoencoder,
+    TwoStageClassifier,
+    make_speech_model,
+)
 from skae import StackedAutoencoderClassifier as Classifier
 from skae.audio import Measurements, SpeechEmbedding
 from skae.evaluation import evaluate
 
 INGREDIENTS = {
     "the defaults": {},
-    "no guide": {"guidance": 0},
+    "the network alone": {"guidance": 0},
     "no pretraining": {"max_iter": 0},
     "no sparsity penalty": {"sparsity_weight": 0},
     "sparsity_proportion=0.05": {"sparsity_proportion": 0.05},
-    "no fine-tuning, so no guide": {"fine_tune_iter": 0},
+    "no fine-tuning": {"fine_tune_iter": 0},
 }
 N_LABELS, N_DRAWS = 6, 3
 
@@ -118,18 +123,6 @@ def tabulate(title, work, names):
     show(title, scores)
 
 
-def shrinkage_lda(fold):
-    """Equal priors, z-scores clipped at 4, and the covariance shrunk halfway to the identity."""
-    X = fold.standardised().X.clip(-4, 4)
-    classes, y = np.unique(fold.y[fold.train], return_inverse=True)
-    means = np.array([X[fold.train][y == k].mean(axis=0) for k in range(len(classes))])
-    residuals = X[fold.train] - means[y]
-    covariance = residuals.T @ residuals / len(y)
-    covariance += np.eye(len(covariance)) * covariance.diagonal().mean()
-    weights = solve(covariance, means.T, assume_a="pos")
-    return classes[np.argmax(X[fold.test] @ weights - np.vecdot(means, weights.T) / 2, axis=1)]
-
-
 def against_peers(fold):
     def tuned(peer, values, fold):
         """On speaker-disjoint folds of the training part."""
@@ -141,7 +134,7 @@ def against_peers(fold):
     logistic = LogisticRegression(class_weight="balanced", max_iter=300)
     return {
         "skae": fold.predict(Classifier(random_state=fold.seed), "predict_proba"),
-        "shrinkage LDA": shrinkage_lda(fold),
+        "ShrunkDiscriminant": fold.predict(ShrunkDiscriminant(calibrate=False)),
         "logistic regression, tuned": tuned(logistic, [0.003, 0.03, 0.3], standard),
         "SVM, tuned": tuned(SVC(kernel="precomputed", class_weight="balanced"), [1, 10], kernel),
         "MLPClassifier": standard.predict(MLPClassifier((100, 50), random_state=fold.seed)),
@@ -201,7 +194,6 @@ def few_labels(fold):
         labelled = np.concatenate([rng.choice(rows, N_LABELS, replace=False) for rows in by_class])
         few, others = replace(fold, train=labelled), np.setdiff1d(fold.train, labelled)
         return {
-            "shrinkage LDA, labels alone": shrinkage_lda(few),
             "skae, labels alone": few.predict(model),
             "with pretrained": few.predict(Classifier(pretrained=stack, random_state=fold.seed)),
             "with X_unlabelled": few.predict(model, X_unlabelled=fold.X[others]),

@@ -185,7 +185,7 @@ class SupervisedStack(NetworkEstimator):
             for outputs in (self._forward(inputs), self._linear_outputs(self.linear_model_, inputs))
         )
         lead = max(0.0, float((linear - network) / (linear + 1e-30)))
-        return 0.5 / (1 + (lead * task.n_rows / (_ROWS_PER_COLUMN * self.n_features_in_)) ** 2)
+        return 0.5 / (1 + (lead**2 * task.n_rows / (_ROWS_PER_COLUMN * self.n_features_in_)) ** 2)
 
     def _errors(self, outputs: Array, targets: Array) -> Array:
         """Each row's error, by which the two parts are compared."""
