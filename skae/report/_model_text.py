@@ -27,17 +27,17 @@ def describe_model(folds: Sequence[Sequence[Step]]) -> Iterator[str]:
     staged = [steps[-1] for steps in folds if steps[-1]["kind"] == "two stages"]
     if not staged:
         return
-    first = _merged([x["category"] for x in staged], "folds")
-    second = _merged([steps for x in staged for steps in x["labels"]], "fits")
+    first, second = [x["category"] for x in staged], [y for x in staged for y in x["labels"]]
     yield "The first stage was as follows."
-    yield from first.values()
-    if first.keys() <= second.keys():
-        others = [text for key, text in second.items() if text != first.get(key)]
-        yield f"The second stages were the same{', except as follows' if others else ''}."
-        yield from others
-    else:
-        yield "The second stages were as follows."
-        yield from second.values()
+    yield from _merged(first, "folds").values()
+    yield "The second stages were as follows."
+    yield from _merged([steps[:-1] for steps in second], "fits").values()
+    said = _merged([steps[-1:] for steps in first], "folds")
+    own = _merged([steps[-1:] for steps in second], "fits")
+    if said.keys() <= own.keys():
+        own = {key: text for key, text in own.items() if text != said.get(key)}
+        yield f"Their classifier was like the first stage's{', except in this' * bool(own)}."
+    yield from own.values()
 
 
 def _merged(fits: Sequence[Sequence[Step]], unit: str) -> dict[_Key, str]:

@@ -157,6 +157,7 @@ def make_report(
     versions = {"skae": skae.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     stages = {"Label" if result.metric == "UAR" else "Rating": result}
+    stages |= {"Category": result.category} if result.category else {}
     features = [step for step in result.method["steps"][0] if step["kind"] == "features"]
     html = (
         _environment()
@@ -165,7 +166,8 @@ def make_report(
             title=title,
             synthetic=synthetic,
             result=result,
-            stages=stages | ({"Category": result.category} if result.category else {}),
+            stages=stages,
+            baselines={name: _baselines(stage) for name, stage in stages.items()},
             model_name=model_name(result.method["steps"]),
             rows="recordings" if features else "rows",
             suggests_embeddings=features and not any(step["speech_model"] for step in features),
@@ -197,6 +199,15 @@ def _environment() -> Environment:
         "base64": lambda text: base64.b64encode(_encoded(text)).decode(),
     }
     return environment
+
+
+def _baselines(result: Evaluation) -> pd.DataFrame:
+    """One row for the model's linear part and the linear baseline, if they are the same."""
+    table, part = result.baselines, "linear part alone"
+    linear = "LDA" if result.metric == "UAR" else "ridge regression"
+    if {part, linear} <= set(table.index) and table.loc[part].equals(table.loc[linear]):
+        return table.drop(linear).rename({part: f"{part} ({linear})"})
+    return table
 
 
 def _who_was_recorded(result: Evaluation) -> pd.DataFrame:

@@ -65,7 +65,7 @@ def network(sizes=(4, 3), **params):
         (CalibratedClassifierCV(GaussianNB()), "CV, built on GaussianNB.", "network"),
         (
             TwoStageClassifier(network(guidance=0.5), network(guidance=0.25)),
-            "share of 50%|were the same, except|share of 25%",
+            "share of 50%|like the first stage's, except|share of 25%",
             "differed",
         ),
     ],

@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
+from skae import StackedAutoencoderClassifier
 from skae.evaluation import evaluate, learning_curve
 from skae.report import make_report
 
@@ -39,3 +40,16 @@ def test_a_report_of_held_out_ratings():
     assert "by 15 speakers" in report.html
     assert f"trained on {np.sum(speakers < 25)} rows" in report.methods
     assert not any(x in report.methods for x in ("folds", "ridge model", "Wilson"))
+
+
+def test_a_network_that_collapsed_is_told_apart_from_the_model():
+    X, y, speakers = World("emotions", 3).draw(np.random.default_rng(0), 4)
+    model = StackedAutoencoderClassifier(3, fine_tune_alpha=1e4)
+    result = evaluate(model, X, y, speakers=speakers, cv=2)
+    assert result.verdict == "above chance"
+    (finding,) = (x for x in result.findings if x.kind == "fit")
+    assert "network has collapsed" in finding.message
+    assert result.baselines.loc["network alone", "uar"] == result.chance
+    html = make_report(result).html
+    assert "linear part alone (LDA)" in html
+    assert "<th>LDA</th>" not in html

@@ -151,13 +151,13 @@ class AreaUnderCurve(_Share):
         member, scores, folds = np.broadcast_arrays(member, scores, self.folds)
         cells, size = 2 * folds + member, member.shape[-1]
         counts = group_sums(np.ones(cells.shape), cells, 2 * folds.max() + 2)
-        rivals = np.take_along_axis(counts, cells ^ 1, axis=-1)
+        others = np.take_along_axis(counts, cells ^ 1, axis=-1)
         ranks = rankdata(scores, axis=-1)
         in_fold, in_cell = (rankdata(x * size + ranks, axis=-1) for x in (folds, cells))
         # A rank among all, less the rank within one's own group, counts the others below.
-        below = in_fold - in_cell + member * rivals
-        wins = np.where(member, below, rivals - below)
-        tables = (_by_cell(x, member.astype(int), speakers, 2)[0] for x in (wins, rivals))
+        below = in_fold - in_cell + member * others
+        wins = np.where(member, below, others - below)
+        tables = (_by_cell(x, member.astype(int), speakers, 2)[0] for x in (wins, others))
         return next(tables), next(tables)
 
     def _one_against_rest(self, member: Array, scores: Array, speakers: Array) -> Estimate:
