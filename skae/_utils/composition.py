@@ -1,10 +1,9 @@
-"""Looking into models built from other estimators, and indexing whatever they take as X."""
+"""Models that are built from other estimators."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -50,10 +49,10 @@ def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
 
 
 def is_search(model: object) -> bool:
-    """Whether this chooses among versions of its `estimator`, as a grid search does."""
-    return hasattr(model, "get_params") and {"estimator", "refit", "cv"} <= set(
-        model.get_params(deep=False)
-    )
+    """Whether this is a grid search, or another of its family, such as a random or halving one."""
+    from sklearn.model_selection import GridSearchCV
+
+    return isinstance(model, GridSearchCV.__base__)
 
 
 def transform_through(steps: Iterable[BaseEstimator], X: Matrix) -> Matrix:
@@ -86,41 +85,11 @@ def seed_unseeded(model: Any, seed: int | None) -> Any:
     return model
 
 
-def n_rows(X: Any) -> int:
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
-
-
-def indexable(X: Any) -> Any:
-    if sparse.issparse(X):
-        return X.tocsr()
-    return X if hasattr(X, "__getitem__") else np.asarray(X)
-
-
-def take_rows(X: Any, rows: Array) -> Any:
-    """Rows of a list, an array, a sparse matrix or a data frame, by position."""
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
-    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
-
-
-def join_rows(first: Any, second: Any) -> Any:
-    """Two lists or two data frames, one after the other."""
-    if hasattr(first, "iloc"):
-        import pandas as pd
-
-        return pd.concat([first, second])
-    return [*first, *second]
-
-
 def class_probabilities(model: Any, X: Any, classes: Array) -> Array:
     """A column for each of `classes`. A model without probabilities counts as certain."""
     if not hasattr(model, "predict_proba"):
         return (model.predict(X)[:, None] == classes).astype(float)
-    return widen(model.predict_proba(X), model.classes_, classes)
-
-
-def widen(probabilities: Array, known: Array, classes: Array) -> Array:
-    """Add columns of zeros for the sorted `classes` that are not `known`."""
-    wide = np.zeros((len(probabilities), len(classes)))
-    wide[:, np.searchsorted(classes, known)] = probabilities
-    return wide
+    known = model.predict_proba(X)
+    probabilities = np.zeros((len(known), len(classes)))
+    probabilities[:, np.searchsorted(classes, model.classes_)] = known
+    return probabilities

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skae._utils.cells import identity
-from skae._utils.composition import indexable
+from skae._utils.indexing import indexable
 from skae._utils.parameters import check_number
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Matrix

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from skae._utils.composition import n_rows
+from skae._utils.indexing import n_rows
 from skae._utils.speakers import with_speakers
 from skae._utils.typing import Array, Matrix
 from skae.audio import (

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.multiclass import type_of_target
 
 from skae._utils.cells import identity, one_spelling
-from skae._utils.composition import indexable, n_rows
+from skae._utils.indexing import indexable, n_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import check_labels_vary, id_texts

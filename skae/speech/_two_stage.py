@@ -13,16 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from skae._utils.composition import (
-    class_probabilities,
-    contains,
-    indexable,
-    n_rows,
-    seed_unseeded,
-    steps_of,
-    take_rows,
-)
+from skae._utils.composition import class_probabilities, contains, seed_unseeded, steps_of
 from skae._utils.fitting import all_or_nothing
+from skae._utils.indexing import indexable, n_rows, take_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice
 from skae._utils.speakers import id_texts

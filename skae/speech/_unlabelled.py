@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from skae._utils.composition import is_search, join_rows, n_rows
+from skae._utils.composition import is_search
+from skae._utils.indexing import join_rows, n_rows
 from skae.audio import Measurements, Recordings
 from skae.speech._denoised import DenoisedFeatures
 

@@ -14,8 +14,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 import skae
-from skae._utils.composition import take_rows
 from skae._utils.fitted import fitted_parts
+from skae._utils.indexing import take_rows
 from skae._utils.options import as_list, notes
 from skae._utils.outputs import Outputs
 from skae._utils.speakers import check_labels_vary, with_speakers

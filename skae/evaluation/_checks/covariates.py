@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skae._utils.cells import find_missing, identity, one_spelling, tidy
-from skae._utils.composition import n_rows
+from skae._utils.indexing import n_rows
 from skae._utils.typing import Array, Matrix
 from skae._utils.wording import some_of
 from skae.evaluation._checks.finding import Finding

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from skae._utils.composition import take_rows
+from skae._utils.indexing import take_rows
 from skae._utils.typing import Array, Matrix
 
 #: True for families by the columns' names, or the names of each family's columns.

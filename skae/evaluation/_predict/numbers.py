@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skae._utils.composition import n_rows
+from skae._utils.indexing import n_rows
 from skae._utils.typing import Array, Matrix
 
 _FURTHEST = 4

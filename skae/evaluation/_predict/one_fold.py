@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from skae._utils.composition import contains, names_after, steps_of, take_rows, transform_through
+from skae._utils.composition import contains, names_after, steps_of, transform_through
+from skae._utils.indexing import take_rows
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Matrix
 from skae.evaluation._predict.answers import predict, predict_category
