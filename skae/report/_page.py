@@ -158,7 +158,7 @@ def make_report(
     versions |= {name: version(name) for name in _LIBRARIES}
     stages = {"Label" if result.metric == "UAR" else "Rating": result}
     stages |= {"Category": result.category} if result.category else {}
-    features = [step for step in result.method["steps"][0] if step["kind"] == "features"]
+    features = [x for steps in result.method["steps"] for x in steps if x["kind"] == "features"]
     html = (
         _environment()
         .get_template("report.html.jinja")

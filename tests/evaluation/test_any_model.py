@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
 from sklearn.ensemble import StackingClassifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.frozen import FrozenEstimator
@@ -134,6 +135,25 @@ def test_inner_folds_share_no_speaker(model):
     with pytest.raises(AssertionError):
         clone(model).set_params(cv=0.25 if model.cv else 3).fit(rows, Y)
     assert len(run(model, rows).predictions) == len(Y)
+
+
+def test_a_pipeline_keeps_its_memory(tmp_path):
+    inner = make_pipeline(StandardScaler(), "passthrough", LogisticRegression())
+    model = make_pipeline(PCA(2), inner, memory=str(tmp_path))
+    result = run(model)
+    assert len(list(tmp_path.rglob("output.pkl"))) == len(FOLDS)
+    expected, test = cross_val_predict(model, X, Y, cv=FOLDS), FOLDS[0][1]
+    assert_array_equal(result.predictions["predicted"], expected)
+    assert_array_equal(result.model.predict(X[test]), expected[test])
+
+
+def test_categories_reach_two_stages_inside_another_estimator():
+    groups, model = np.arange(72) % 2, TwoStageClassifier(GaussianNB(), GaussianNB())
+    found = run(FixedThresholdClassifier(model), categories=groups).predictions
+    expected = cross_val_predict(
+        model, X, Y, cv=FOLDS, params={"categories": groups}, method="predict_proba"
+    )
+    assert_allclose(found["p_1"], expected[:, 1])
 
 
 def test_prefit_stays_prefit():

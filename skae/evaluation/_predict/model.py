@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline
 
 from skae._utils.composition import contains, parts, seed_unseeded, transform_through
 from skae._utils.typing import Array, Matrix
@@ -89,10 +89,11 @@ class Model:
         """Fit a clone, as a pipeline would. Also return the rows that its `rest` was given."""
         if y.dtype.kind != "f" and len(np.unique(y)) == 1:
             return self.split(DummyClassifier().fit(X, y)), X
-        model = self.split(seed_unseeded(clone(self.whole), seed))
-        for step in _splitting_steps(model.whole):
+        whole = seed_unseeded(clone(self.whole), seed)
+        for step in _splitting_steps(whole):
             step.set_params(cv=_inner_folds(step.get_params(deep=False)["cv"], y, speakers, seed))
-        rows = make_pipeline(*model.measuring, "passthrough").fit_transform(X, y)
+        rows = _fit_measuring(whole, X, y)
+        model = self.split(whole)
         if model.needs_categories:
             with config_context(enable_metadata_routing=True):
                 model.rest.fit(rows, y, categories=categories)
@@ -120,6 +121,18 @@ def refitted_parts(model: BaseEstimator) -> list[BaseEstimator]:
     """All that are not frozen."""
     frozen = {id(x) for x in parts([x for x in parts(model) if isinstance(x, FrozenEstimator)])}
     return [part for part in parts(model) if id(part) not in frozen]
+
+
+def _fit_measuring(model: BaseEstimator, X: Matrix, y: Array) -> Matrix:
+    """Fit a pipeline but for its last step, and return the rows for that."""
+    if type(model) is not Pipeline:
+        return X
+    *before, (name, last) = model.steps
+    steps = [*before, (name, "passthrough")]
+    measuring = Pipeline(steps, memory=model.memory, verbose=model.verbose)
+    rows = measuring.fit_transform(X, y)
+    model.steps = [*measuring.steps[:-1], (name, last)]  # with a memory, clones were fitted
+    return _fit_measuring(last, rows, y)
 
 
 def _predicts(model: BaseEstimator) -> bool:
