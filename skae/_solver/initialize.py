@@ -9,8 +9,6 @@ from skae._utils.typing import Array
 
 #: Standard deviation of a new unit's pre-activation, by activation.
 _SPREAD = {"logistic": 1.5, "satlin": 0.3}
-#: Behind a bounded decoder, whose slope is small, units end up this much more decided.
-_BOUNDED_SPREAD = 1.5
 _ROWS_PER_UNIT = 8
 
 
@@ -24,8 +22,7 @@ def initial_autoencoder(
     rng: np.random.Generator,
 ) -> list[Layer]:
     """An encoder whose units have the wanted mean output, and a decoder fitted to it."""
-    spread = 1 if activations[1] == "linear" else _BOUNDED_SPREAD
-    encoder = _initial_encoder(sample, weights, n_units, activations[0], proportion, rng, spread)
+    encoder = _initial_encoder(sample, weights, n_units, activations[0], proportion, rng)
     return [encoder, _initial_decoder(encoder, sample, weights, activations[1], tied)]
 
 
@@ -54,7 +51,6 @@ def _initial_encoder(
     activation: str,
     proportion: float,
     rng: np.random.Generator,
-    spread: float,
 ) -> Layer:
     """Each unit looks along a random blend of a few rows."""
     mean = weights @ sample
@@ -64,7 +60,7 @@ def _initial_encoder(
     matrix /= np.abs(matrix).max(axis=0).clip(1e-300)
     drive = centred @ matrix
     deviation = np.sqrt(weights @ drive**2)
-    gain = spread * _SPREAD[activation] / np.where(deviation > 1e-12, deviation, np.inf)
+    gain = _SPREAD[activation] / np.where(deviation > 1e-12, deviation, np.inf)
     matrix *= gain
     drive *= gain
 

@@ -29,8 +29,9 @@ from skae.autoencoders._base import NO_DIGESTS, upgrade_network
 from skae.autoencoders._diagnose import warn_if_one_class
 from skae.autoencoders._pretrain import stack_options
 from skae.autoencoders._stacked import StackedAutoencoder
-from skae.autoencoders._supervised import ADDED, SUPERVISED, SupervisedStack, check_validation_pair
+from skae.autoencoders._supervised import check_validation_pair
 from skae.autoencoders._task import Task, effective_rows
+from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import LinearModel, ShrunkDiscriminant, linear_scores
 
 #: Smoothed labels train a shy model. Logits grow by this, times the smoothing, to make up: fully
@@ -44,7 +45,7 @@ _SHARPENING = 5.0
     added={**ADDED, "fall_back": False, "class_prior_": None, "class_means_": None},
     from_format_1=upgrade_network,
 )
-class StackedAutoencoderClassifier(LogitClassifier, SupervisedStack):
+class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     """Sparse autoencoders trained layer by layer, a softmax layer, then fine-tuning of all.
 
     Choose it to predict classes from rows of numbers. The defaults suit raw columns of any range,

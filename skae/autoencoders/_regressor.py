@@ -21,8 +21,9 @@ from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Seed, Table
 from skae.autoencoders._base import upgrade_network
 from skae.autoencoders._diagnose import warn_if_constant
-from skae.autoencoders._supervised import ADDED, SUPERVISED, SupervisedStack, check_validation_pair
+from skae.autoencoders._supervised import check_validation_pair
 from skae.autoencoders._task import Task, effective_rows
+from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import AdaptiveRidge, LinearModel, linear_scores
 
 #: A row is unfamiliar once it lies this share of the training range beyond that range.
@@ -35,7 +36,7 @@ _OVERSHOOT = 1 / 3
     added={**ADDED, "input_range_": None},
     from_format_1=upgrade_network,
 )
-class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, SupervisedStack):
+class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel):
     """Sparse autoencoders trained layer by layer, a linear layer, then fine-tuning of all.
 
     Choose it when the label is a number: one or several ratings, such as arousal and valence, or

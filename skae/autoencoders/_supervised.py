@@ -1,8 +1,7 @@
-"""What the classifier and the regressor share: a network, and a linear model beside it."""
+"""The network of a classifier or a regressor: pretrain, add an output layer, fine-tune."""
 
 import os
-from collections.abc import Callable, Sequence
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -10,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from joblib import Memory
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, check_memory
+from sklearn.utils.validation import check_memory
 
 from skae._network.layers import Layer
 from skae._network.objectives import Penalty
@@ -18,34 +17,24 @@ from skae._network.scaling import LARGEST, Scaler
 from skae._solver.adaptive_decay import auto_decays, optimize_with_adaptive_decay
 from skae._solver.batches import Noise
 from skae._solver.column_scales import SCALINGS, fit_scaler
-from skae._solver.familiarity import UNFAMILIAR, Familiarity
 from skae._solver.initialize import initial_output
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, History, Problem
 from skae._solver.row_span import optimize_in_row_span
-from skae._solver.rows import Rows, map_blocks
-from skae._utils.inputs import check_unlabelled, check_X, draw_seeds
+from skae._solver.rows import Rows
+from skae._utils.inputs import check_unlabelled, draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
-from skae._utils.threads import meanwhile
-from skae._utils.typing import Array, Seed, Table
-from skae.autoencoders._base import FITTED, NetworkEstimator
+from skae._utils.typing import Seed, Table
+from skae.autoencoders._base import NetworkEstimator
 from skae.autoencoders._diagnose import warn_if_unfinished
 from skae.autoencoders._given import check_unchanged, copy_pretrained
 from skae.autoencoders._pretrain import codes_of, histories, join, make_recipes, pretrain
 from skae.autoencoders._recipe import Recipe
 from skae.autoencoders._sparse import SparseAutoencoder
 from skae.autoencoders._task import STARTING_ROWS, Task
-from skae.linear import LinearModel
-
-#: With this many rows for each column, a faultless network halves the linear model's share.
-_ROWS_PER_COLUMN = 10
-
-#: What a model file holds of either estimator, and what older files get for the newer of those.
-SUPERVISED = [*FITTED, "autoencoders_", "linear_model_", "guidance_", "familiarity_"]
-ADDED = {"guidance": 0.0, "guidance_": 0.0, "linear_model_": None, "familiarity_": None}
 
 
-class SupervisedStack(NetworkEstimator):
+class SupervisedNetwork(NetworkEstimator):
     """Subclasses check and encode `y`, choose the error, and read the output."""
 
     #: Standardised inputs are clipped at this many deviations.
@@ -55,7 +44,7 @@ class SupervisedStack(NetworkEstimator):
     noise: float | Sequence[float]
     noise_type: str | Sequence[str]
     pretrained: BaseEstimator | None
-    guidance: float | str
+    max_iter: int | Sequence[int]
     fine_tune_iter: int
     fine_tune_alpha: float | Sequence[float] | str
     fine_tune_sparsity: bool
@@ -67,49 +56,11 @@ class SupervisedStack(NetworkEstimator):
 
     autoencoders_: list[SparseAutoencoder]
     loss_history_: dict[str, History]
-    linear_model_: LinearModel | None
-    guidance_: float
-    familiarity_: Familiarity | None
 
     @property
     def n_encoders_(self) -> int:
         """How many hidden layers there are."""
         return len(self.network_) - 1
-
-    @property
-    def network_model_(self) -> Self:
-        """The network alone: this estimator as ``guidance=0`` would have fitted it."""
-        check_is_fitted(self)
-        alone = copy(self).set_params(guidance=0.0)
-        alone.linear_model_, alone.guidance_ = None, 0.0
-        return alone
-
-    @property
-    def offset_(self) -> float:
-        """A row whose `score_samples` is below this is unlike all the training rows."""
-        check_is_fitted(self)
-        return UNFAMILIAR
-
-    def score_samples(self, X: Table) -> Array:
-        """Return how much each row is like the training rows.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to judge.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            About 0 for a usual row, and below `offset_`, which is -1, for one whose prediction
-            means nothing. A model that was trained in MATLAB or by version 0.1.0 does not know its
-            training rows, and gives 0 to every row.
-        """
-        check_is_fitted(self)
-        return map_blocks(self._familiarity, check_X(self, X, reset=False))
-
-    def _familiarity(self, block: Array) -> Array:
-        return np.zeros(len(block)) if self.familiarity_ is None else self.familiarity_.score(block)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters. Those of `pretrained` are not among them: it is fitted already.
@@ -164,58 +115,22 @@ class SupervisedStack(NetworkEstimator):
             )
         return Rows.of(X, np.ones(X.shape[0]))
 
-    def _fit_parts(self, task: Task, fit_linear: Callable[[], LinearModel]) -> None:
-        """Fit the network and the linear model, neither of which knows of the other."""
-        self._check_parameters()
-        linear_model = meanwhile(fit_linear if self.guidance else lambda: None)
-        familiarity = meanwhile(partial(Familiarity.of, task.rows))
-        start = _enlarge_output(self.network_, 1 / task.output_gain) if self._resumes else None
-        self.network_ = _enlarge_output(self._train(task, start), task.output_gain)
-        self.linear_model_, self.familiarity_ = linear_model(), familiarity()
-        self.guidance_ = self._auto_share(task) if self.guidance == "auto" else float(self.guidance)
-
-    def _auto_share(self, task: Task) -> float:
-        """A half, unless the network fits better, and on more rows than it could learn by heart."""
-        rows = task.rows.sampled(1000)
-        assert rows.targets is not None
-        assert self.linear_model_ is not None
-        inputs = rows.read(slice(None))
-        network, linear = (
-            rows.weights @ self._errors(outputs, rows.targets)
-            for outputs in (self._forward(inputs), self._linear_outputs(self.linear_model_, inputs))
-        )
-        lead = max(0.0, float((linear - network) / (linear + 1e-30)))
-        return 0.5 / (1 + (lead**2 * task.n_rows / (_ROWS_PER_COLUMN * self.n_features_in_)) ** 2)
-
-    def _errors(self, outputs: Array, targets: Array) -> Array:
-        """Each row's error, by which the two parts are compared."""
-        raise NotImplementedError
-
-    def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
-        """What `model` says of these rows, in the terms of the network's outputs."""
-        raise NotImplementedError
-
-    def _joined_outputs(self, block: Array) -> Array:
-        outputs = self._forward(block)
-        if self.linear_model_ is not None:
-            outputs += self.guidance_ * (self._linear_outputs(self.linear_model_, block) - outputs)
-        return outputs
-
-    def _train(self, task: Task, start: list[Layer] | None) -> list[Layer]:
+    def _fit_network(self, task: Task) -> None:
         """Pretrain, train the output layer and fine-tune; or after a warm start, only the last."""
         layer_seed, noise_seed = draw_seeds(self.random_state, 2)
         recipes = make_recipes(self, layer_seed)
-        if start is not None:
+        if self._resumes:
             check_unchanged(self)
             self._remember(task.rows, task.validation, earlier=self.row_digests_)
             self.loss_history_ = dict(self.loss_history_)
+            start = _enlarge_output(self.network_, 1 / task.output_gain)
             problem = self._problem(task, start, recipes)
         else:
             encoders = self._pretrain(task, recipes)
             width = len(encoders[-1].bias) if encoders else self.n_features_in_
             layers = [*encoders, initial_output(width, task.n_outputs)]
             problem = self._train_output_layer(self._problem(task, layers, recipes))
-        return self._fine_tune(problem, noise_seed)
+        self.network_ = _enlarge_output(self._fine_tune(problem, noise_seed), task.output_gain)
 
     def _pretrain(self, task: Task, recipes: Sequence[Recipe]) -> list[Layer]:
         """Train or adopt the hidden layers, with their scaling and their history."""
@@ -276,7 +191,7 @@ class SupervisedStack(NetworkEstimator):
         *encoders, output = whole.layers
         rows = whole.rows.thinned(STARTING_ROWS) if self.fine_tune_iter else whole.rows
         problem = Problem([output], whole.penalties[-1:], whole.error, rows, whole.validation)
-        max_iter = max(*np.ravel(self.max_iter), self.fine_tune_iter // 2)
+        max_iter = max([*np.ravel(self.max_iter), self.fine_tune_iter // 2])
         budget = Budget("Output layer", max_iter, self.tol, 0, self.verbose)
         on_codes = problem.through(partial(codes_of, encoders))
         trained, self.loss_history_["output layer"] = optimize(on_codes, budget)
@@ -295,12 +210,12 @@ class SupervisedStack(NetworkEstimator):
 
     def _check_parameters(self) -> None:
         check_number("fine_tune_iter", self.fine_tune_iter, 0, integer=True)
+        for value in np.ravel(np.array(self.max_iter, dtype=object)):
+            check_number("max_iter", value, 0, integer=True)
         check_number("tol", self.tol, 0)
         check_flag("fine_tune_sparsity", self.fine_tune_sparsity)
         check_flag("warm_start", self.warm_start)
         check_choice("scaling", _first(self.scaling), SCALINGS)
-        if self.guidance != "auto":
-            check_number("guidance, unless it is 'auto',", self.guidance, 0, 1)
         if isinstance(self.fine_tune_alpha, str):
             check_choice("fine_tune_alpha", self.fine_tune_alpha, ["auto"])
         else:
