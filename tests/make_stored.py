@@ -12,10 +12,16 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from scipy.stats import loguniform
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV, ShuffleSplit
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -54,6 +60,13 @@ def table_models():
     )
     yield "unlabelled", classifier().fit(X, y, X_unlabelled=table(2))
 
+    yield "discriminant", skae.ShrunkDiscriminant().fit(X, y)
+    yield "ridge", skae.AdaptiveRidge().fit(X, X[:, :2] ** 2)
+    columns = make_column_transformer((SimpleImputer(), pd.Index([0, 2, 4])))
+    boosting = GradientBoostingClassifier(n_estimators=2, random_state=0)
+    yield "columns", make_pipeline(columns, boosting).fit(X, y)
+    yield "sparse-rows", KNeighborsClassifier(3).fit(sparse.csr_array(X), y)
+
     first = matlab.train_autoencoder(X, 4, MaxEpochs=20)
     second = matlab.train_autoencoder(first.encode(X), 3, MaxEpochs=20)
     softmax = matlab.train_softmax_layer(second.encode(first.encode(X)), y, MaxEpochs=20)
@@ -90,7 +103,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         models = [*((name, "table", model) for name, model in table_models()), *speech_models()]
     for name, kind, model in models:
-        skae.save(model, folder / f"{name}.skae")
+        skae.save(model, folder / f"{name}.skae", share_speakers=True)
         expected[name] = {"input": kind, "outputs": outputs(model, INPUTS[kind]())}
     lines = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in expected.items())
     (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,5 +1,8 @@
 """Checks of the data that the estimators are given."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
@@ -13,7 +16,8 @@ def check_X(estimator: BaseEstimator, X: Table, *, reset: bool) -> Matrix:
     """Validate without copying: integers, float32 and memory maps stay as they are."""
     if not reset and _is_one_good_row(estimator, X):
         return X
-    return _numeric(validate_data(estimator, X, reset=reset, accept_sparse="csr"))
+    with _advice_on_gaps(estimator):
+        return _numeric(validate_data(estimator, X, reset=reset, accept_sparse="csr"))
 
 
 def _is_one_good_row(estimator: BaseEstimator, X: Table) -> bool:
@@ -30,7 +34,8 @@ def _is_one_good_row(estimator: BaseEstimator, X: Table) -> bool:
 def check_X_y(
     estimator: BaseEstimator, X: Table, y: ArrayLike, *, reset: bool, **options: bool
 ) -> tuple[Matrix, Array]:
-    X, labels = validate_data(estimator, X, y, reset=reset, accept_sparse="csr", **options)
+    with _advice_on_gaps(estimator):
+        X, labels = validate_data(estimator, X, y, reset=reset, accept_sparse="csr", **options)
     return _numeric(X), labels
 
 
@@ -47,6 +52,20 @@ def check_unlabelled(estimator: BaseEstimator, X: Table | None) -> Matrix | None
 def as_columns(y: ArrayLike) -> Array:
     values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
     return values.reshape(len(values), -1)
+
+
+@contextmanager
+def _advice_on_gaps(estimator: BaseEstimator) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if not str(error).startswith("Input X contains NaN"):
+            raise
+        name = type(estimator).__name__
+        raise ValueError(
+            f"X contains NaN, and {name} takes no missing values. Fill them in first, with "
+            f"scikit-learn's make_pipeline(KNNImputer(), {name}())."
+        ) from None
 
 
 def _numeric(X: Matrix) -> Matrix:

@@ -8,7 +8,8 @@ from skae.datasets._annotations.write import (
 from skae.datasets._corpus import Corpus
 from skae.datasets._fetch import fetch_emodb, fetch_ravdess
 from skae.datasets._files import list_recordings
-from skae.datasets._load import list_annotations, load_corpus, load_segments
+from skae.datasets._load import list_annotations as list_annotations
+from skae.datasets._load import load_corpus, load_segments
 from skae.datasets._sheets.cells import SHEET_SUFFIXES
 from skae.datasets._synthetic import make_speech_corpus
 
@@ -19,7 +20,6 @@ __all__ = [
     "fetch_emodb",
     "fetch_ravdess",
     "format_annotations",
-    "list_annotations",
     "list_recordings",
     "load_corpus",
     "load_segments",

@@ -174,7 +174,10 @@ def test_it_knows_its_training_rows(network, wine, tmp_path):
 def test_one_row_is_checked_and_answered_like_many(network, wine):
     X = wine[0]
     assert_allclose(output(network.fit(*wine), X[:1]), output(network, X)[:1])
-    for row, message in ((X[:1] * np.nan, "NaN"), (X[:1, :5], "5 features")):
+    for row, message in (
+        (X[:1] * np.nan, r"NaN.*make_pipeline\(KNNImputer"),
+        (X[:1, :5], "5 features"),
+    ):
         with pytest.raises(ValueError, match=message):
             output(network, row)
 
