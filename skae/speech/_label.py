@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
+from skae._utils.composition import steps_of, transform_through
 from skae._utils.fitted import fitted_parts
+from skae._utils.options import OptionError, refuse_together
 from skae._utils.typing import Array
 from skae.audio import (
     AudioError,
@@ -119,10 +119,9 @@ def label_recordings(
     >>> table["predicted"].tolist()
     ['angry', 'happy']
     """
-    if turns and window is not None:
-        raise ValueError("Ask for turns or for a window, not both.")
+    refuse_together(turns=turns, window=window is not None)
     if hop is not None and window is None:
-        raise ValueError("A hop needs a window.")
+        raise OptionError("`hop` goes with `window`.")
     if not (transformers := list(fitted_parts(model, ClipTransformer))):
         raise ValueError("This model takes a table of numbers, not recordings; or is not fitted.")
     sources, paired = parse_recordings(_as_many(recordings), transformers[0].sample_rate)
@@ -239,7 +238,9 @@ def _measure(
 def _answers(model: Any, X: Any) -> pd.DataFrame:
     if not len(X):
         return pd.DataFrame({"predicted": [], "reason": []}, dtype=object)
-    model, X = _last_step(model, X)
+    # A pipeline passes on neither its last step's categories nor its `offset_`.
+    *before, model = steps_of(model)
+    X = transform_through(before, X)
     is_unfamiliar = np.zeros(len(predicted := model.predict(X)), bool)
     if hasattr(model, "offset_") and hasattr(model, "score_samples"):
         is_unfamiliar = model.score_samples(X) < model.offset_
@@ -259,19 +260,6 @@ def _answers(model: Any, X: Any) -> pd.DataFrame:
         columns |= _named("p_category_", model.predict_category_proba(X), model.categories_)
     reason = pd.Series(_UNFAMILIAR, range(len(predicted))).where(is_unfamiliar)
     return pd.DataFrame(columns).assign(reason=reason)
-
-
-def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
-    """The estimator that predicts, and its input: these wrappers hide its `offset_` and stages."""
-    if isinstance(model, FrozenEstimator):
-        return _last_step(model.estimator, X)
-    if hasattr(model, "best_estimator_"):
-        return _last_step(model.best_estimator_, X)
-    if not isinstance(model, Pipeline):
-        return model, X
-    for _, step in model.steps[:-1]:
-        X = step.transform(X) if hasattr(step, "transform") else X
-    return _last_step(model[-1], X)
 
 
 def _named(prefix: str, values: Array, names: Array | None = None) -> dict[str, Array]:

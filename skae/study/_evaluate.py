@@ -12,7 +12,6 @@ from sklearn.frozen import FrozenEstimator
 from skae import evaluation
 from skae._utils.fitted import fitted_parts
 from skae._utils.options import as_list, refuse_together
-from skae._utils.outputs import Outputs
 from skae._utils.typing import Array
 from skae.audio import ClipTransformer
 from skae.datasets import Corpus
@@ -114,7 +113,7 @@ def evaluate_corpus(
     >>> result.evaluation.uar > 0.5, len(result.predictions)
     (True, 48)
     """
-    run, outputs = Run(**running), Outputs("evaluate", running.get("force", False))
+    run = Run("evaluate", **running)
     file = Path(model) if isinstance(model, str | os.PathLike) else None
     options = model if isinstance(model, ModelOptions) else ModelOptions()
     if not (file or model is None or model is options):
@@ -144,7 +143,7 @@ def evaluate_corpus(
         estimator = make_model(options, corpora[0], run, random_state)
     if out is not None:
         read = [file, *speech_model_files(options), *(x for part in corpora for x in part.files)]
-        outputs.claim(claimed := CorpusEvaluation.paths(out), read)
+        run.claim(claimed := CorpusEvaluation.paths(out), read)
 
     with run.working():
         fitted = next(iter(transformers), None) if file else fit_transformer(options, corpus, run)
@@ -179,7 +178,7 @@ def evaluate_corpus(
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
 
     findings = list(scores.findings)
-    if (file or test) and not other_speakers:
+    if (file or test is not None) and not other_speakers:
         findings += check_ids(file or corpora[0], corpora[-1])
     if skipped:
         share = f"{len(skipped)} of {len(skipped) + len(rows)} recordings"
@@ -189,7 +188,7 @@ def evaluate_corpus(
     if out is not None:
         # Workers on this machine are not worth starting for the figures alone.
         n_jobs = None if file or run.scheduler else run.n_jobs
-        outputs.write(result.files(out, n_jobs=n_jobs), outdated=claimed)
+        run.write(result.files(out, n_jobs=n_jobs), outdated=claimed)
     return result
 
 

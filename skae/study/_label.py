@@ -13,8 +13,7 @@ from sklearn.base import BaseEstimator
 
 from skae import datasets
 from skae._utils.fitted import fitted_parts
-from skae._utils.options import OptionError, as_list, notes, refuse_together
-from skae._utils.outputs import Outputs
+from skae._utils.options import OptionError, as_list, notes
 from skae._utils.tables import format_table, table_path
 from skae.audio import ClipTransformer, Segment
 from skae.persistence import load
@@ -78,10 +77,9 @@ def label_files(
     >>> label_files(model, corpus.paths[1:3], out="labels.csv")["predicted"].tolist()
     ['angry', 'happy']
     """
-    run, outputs = Run(**running), Outputs("predict", running.get("force", False))
-    refuse_together(turns=turns, window=window)
-    if (hop and not window) or (pause and not turns):
-        raise OptionError("`hop` goes with `window`, and `pause` with `turns`.")
+    run = Run("predict", **running)
+    if pause and not turns:
+        raise OptionError("`pause` goes with `turns`.")
     out = None if out is None else table_path(out)
     file = Path(model) if isinstance(model, str | os.PathLike) else None
     model = load(file) if file else deepcopy(model)  # its transformers are configured below
@@ -91,7 +89,7 @@ def label_files(
     targets, read = _targets(out, paths) if out else {}, [file, *sources, *paths]
     for source in sources if tier else ():
         read += datasets.list_annotations(source, tier, encoding=encoding)
-    outputs.claim(dict.fromkeys(targets.values()), read)
+    run.claim(dict.fromkeys(targets.values()), read)
 
     is_much = len(recordings) > _FEW_CLIPS or window or run.scheduler
     (run if is_much else replace(run, n_jobs=None)).configure(fitted_parts(model, ClipTransformer))
@@ -108,7 +106,7 @@ def label_files(
         )
     run.skip(dict(enumerate(table.attrs["skipped"])), len(recordings))
     if out:
-        outputs.write(_files_of(table, targets), outdated=targets.values())
+        run.write(_files_of(table, targets), outdated=targets.values())
     for reason, count in Counter(table["reason"].dropna()).items():
         notes.warning(f"No label for {count} of {len(table)} rows: {reason}.")
     return table

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from skae._utils.options import notes
-from skae._utils.outputs import Outputs
 from skae._utils.tables import format_table, table_path
 from skae.datasets import Corpus
 from skae.study._model import ModelOptions, make_transformer, speech_model_files
@@ -48,10 +47,10 @@ def measure_corpus(
     >>> measure_corpus(corpus, ModelOptions(features="log-mel"), out="features.csv").shape
     (2, 784)
     """
-    run, outputs = Run(**running), Outputs("features", running.get("force", False))
+    run = Run("features", **running)
     options = model or ModelOptions()
     targets: list[Path] = [] if out is None else [table_path(out)]
-    outputs.claim(targets, [*corpus.files, *speech_model_files(options)])
+    run.claim(targets, [*corpus.files, *speech_model_files(options)])
     with run.working():
         transformer = make_transformer(options, run).fit(corpus.paths)
         corpus, _ = run.usable(corpus, transformer)
@@ -60,5 +59,5 @@ def measure_corpus(
     if not any(corpus.labels):
         known = known.drop(columns="label")
         notes.warning("No labels were found. If the names hold them, give `pattern`.")
-    outputs.write({x: format_table(pd.concat([known, table], axis=1), x.suffix) for x in targets})
+    run.write({x: format_table(pd.concat([known, table], axis=1), x.suffix) for x in targets})
     return table.set_axis(pd.MultiIndex.from_frame(known))

@@ -9,15 +9,15 @@ from typing import Any
 from joblib import parallel_config
 
 from skae._utils.options import notes
+from skae._utils.outputs import Outputs
 from skae.audio import AudioError, ClipTransformer, Measurements
 from skae.datasets import Corpus
 
 
 @dataclass(frozen=True)
-class Run:
-    """The keywords that every call takes. `evaluate_corpus` describes them."""
+class Run(Outputs):
+    """A command's name, and the keywords that every call takes: see `evaluate_corpus`."""
 
-    force: bool = False
     skip_bad: bool = False
     cache: bool = True
     n_jobs: int | None = None

@@ -17,7 +17,6 @@ import skae
 from skae._utils.fitted import fitted_parts
 from skae._utils.indexing import take_rows
 from skae._utils.options import as_list, notes
-from skae._utils.outputs import Outputs
 from skae._utils.speakers import check_labels_vary, with_speakers
 from skae.audio import ClipTransformer
 from skae.datasets import Corpus, list_recordings
@@ -109,7 +108,7 @@ def train_on_corpus(
     >>> training.model.classes_.tolist()
     ['angry', 'happy', 'neutral', 'sad']
     """
-    run, outputs = Run(**running), Outputs("train", running.get("force", False))
+    run = Run("train", **running)
     if not any(corpus.labels):
         raise ValueError(f"{corpus.name}: nothing has a label. If names hold them, give `pattern`.")
     options = fill_in(model or ModelOptions(), corpus)
@@ -121,18 +120,18 @@ def train_on_corpus(
             raise ValueError(f"{corpus.name}: a table of features cannot learn from recordings.")
         corpus = _with_unlabelled(corpus, folders)
     if out is not None:
-        outputs.claim([Path(out)], [*corpus.files, *speech_model_files(options)])
+        run.claim([Path(out)], [*corpus.files, *speech_model_files(options)])
     with run.working():
         corpus, skipped = run.usable(corpus, fit_transformer(options, corpus, run))
         fitted = _fit(options, corpus, run, random_state)
 
     # How this run went about its work is no part of the model.
-    Run().configure([*fitted.get_params().values(), *fitted_parts(fitted, ClipTransformer)])
+    Run("train").configure([*fitted.get_params().values(), *fitted_parts(fitted, ClipTransformer)])
     if out is not None:
         with tempfile.TemporaryDirectory() as folder:
             skae.save(fitted, file := Path(folder, "model.skae"), speakers=corpus.speakers)
             content = file.read_bytes()
-        outputs.write({Path(out): content})
+        run.write({Path(out): content})
     return Training(fitted, options, corpus, skipped)
 
 

@@ -123,7 +123,7 @@ def test_wrong_usage_is_told_in_flags(sheet, model, tmp_path):
     for arguments, message in (
         ([*evaluate, "--folds", 2, "--fold-column", "x"], "Give --folds or --fold-column, not"),
         ([*evaluate, "--speech-model", "x"], "--speech-model goes with --features embedding."),
-        (["predict", model, sheet, "--hop", 1], "--hop goes with --window"),
+        (["predict", model, model.with_name("<b>bad.wav"), "--hop", 1], "--hop goes with --window"),
         (["features", sheet, "--out", tmp_path / "x.xlsx"], "--out: skae writes no .xlsx"),
     ):
         assert message in run(*arguments, code=2).stderr
