@@ -7,6 +7,7 @@ from . import report as report
 from . import speech as speech
 from . import study as study
 from ._network.layers import Layer as Layer
+from .autoencoders import AutoencoderOutlierDetector as AutoencoderOutlierDetector
 from .autoencoders import SparseAutoencoder as SparseAutoencoder
 from .autoencoders import StackedAutoencoder as StackedAutoencoder
 from .autoencoders import StackedAutoencoderClassifier as StackedAutoencoderClassifier

@@ -1,0 +1,73 @@
+"""An autoencoder that keeps the codes of its training rows, and so reconstructs a row twice."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from skae._network.layers import Layer, forward
+from skae._network.objectives import Penalty, SquaredError
+from skae._solver.initialize import initial_autoencoder
+from skae._solver.optimize import optimize
+from skae._solver.problem import Budget, Problem, count_iterations
+from skae._solver.rows import Rows
+from skae._solver.subspace import Subspace
+from skae._utils.stored import stored
+from skae._utils.typing import Array
+
+_ACTIVATIONS = ("satlin", "linear")
+_PENALTY = Penalty(alpha=1e-3, sparsity_weight=0.3, sparsity_proportion=0.1)
+#: With no more codes than this, the cost of a row does not grow with the training rows.
+_MOST_CODES = 1000
+
+
+@stored("RememberingAutoencoder")
+@dataclass
+class RememberingAutoencoder:
+    """A sparse autoencoder of scaled rows, and the codes of some that it was trained on.
+
+    A wide autoencoder also reconstructs rows that lie between or beyond its training rows. None
+    of the kept codes decodes to such a row.
+    """
+
+    encoder: Layer
+    decoder: Layer
+    codes: Array
+    #: The squared length of ``code @ decoder.weights``, for each of `codes`.
+    lengths: Array
+    n_iter: int
+
+    @classmethod
+    def train(cls, rows: Rows, n_units: int, budget: Budget) -> Self:
+        """Train along one principal axis for each unit, which is all that the decoder can span."""
+        subspace = Subspace.principal(*rows.sample(), n_units)
+        narrow = rows.through(subspace.project).prepared(np.float32)
+        rng, proportion = np.random.default_rng(budget.seed), _PENALTY.sparsity_proportion
+        start = initial_autoencoder(*narrow.sample(), n_units, _ACTIVATIONS, proportion, False, rng)
+        problem = Problem(start, [_PENALTY, Penalty(_PENALTY.alpha)], SquaredError(), narrow)
+        (encoder, decoder), history = optimize(problem, budget)
+
+        kept = narrow.thinned(_MOST_CODES)
+        codes = kept.through(lambda block: forward([encoder], block)[-1]).in_memory()
+        encoder, decoder = subspace.extend(encoder), subspace.extend_decoder(decoder)
+        lengths = np.vecdot(codes @ (decoder.weights @ decoder.weights.T), codes)
+        return cls(encoder, decoder, codes, lengths, count_iterations(history))
+
+    def errors(self, block: Array) -> Array:
+        """Each row's error, shared among its columns so that their mean is that error.
+
+        The error is the geometric mean of two mean squared errors: that of decoding the row's own
+        code, and that of decoding the kept code which suits it best.
+        """
+        own = forward([self.encoder, self.decoder], block)[-1] - block
+        kept = forward([self.decoder], self._best_codes(block))[-1] - block
+        totals = np.linalg.norm(own, axis=1) * np.linalg.norm(kept, axis=1)
+        shares = np.abs(own * kept) + np.finfo(float).tiny
+        return shares / shares.sum(axis=1, keepdims=True) * totals[:, None]
+
+    def _best_codes(self, block: Array) -> Array:
+        """For each row, the kept code whose decoding is nearest to it."""
+        factors = [block - self.decoder.bias, self.decoder.weights.T, self.codes.T]
+        closeness = np.linalg.multi_dot(factors)
+        closeness -= self.lengths / 2
+        return self.codes[closeness.argmax(axis=1)]
