@@ -190,7 +190,9 @@ class BaseAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
         return self._squared_errors(X, self.scaler_.scale, per_feature)
 
     def score_samples(self, X: Table) -> Array:
-        """Return how ordinary each row is: the lower, the more of an anomaly.
+        """Return how ordinary each row is: the higher, the more like the training rows.
+
+        There is no threshold for it. `AutoencoderOutlierDetector` has one, and finds more.
 
         Parameters
         ----------

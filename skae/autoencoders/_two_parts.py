@@ -51,7 +51,7 @@ class TwoPartModel(SupervisedNetwork):
         return UNFAMILIAR
 
     def score_samples(self, X: Table) -> Array:
-        """Return how much each row is like the training rows.
+        """Return how ordinary each row is: the higher, the more like the training rows.
 
         Parameters
         ----------

@@ -266,7 +266,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: bool(self._scoring_stages()))
     def score_samples(self, X: Iterable) -> Array:
-        """Return how much each row is like the training rows.
+        """Return how ordinary each row is: the higher, the more like the training rows.
 
         It is the first stage's score. If only the second stages have one, it is the best of
         theirs, each measured from its own threshold.
