@@ -57,6 +57,9 @@ def few_labels() -> None:
     autoencoder = SparseAutoencoder(200, max_iter=60, **UFLDL).fit(X)
     models = {
         "pretrained": StackedAutoencoderClassifier(pretrained=autoencoder),
+        "pretrained, the network alone": StackedAutoencoderClassifier(
+            pretrained=autoencoder, guidance=0, random_state=0
+        ),
         "not pretrained": StackedAutoencoderClassifier(200, max_iter=0, **UFLDL),
         "not pretrained, default sparsity": StackedAutoencoderClassifier(200, max_iter=0, **PIXELS),
     }
