@@ -61,6 +61,7 @@ def table_models():
     yield "unlabelled", classifier().fit(X, y, X_unlabelled=table(2))
 
     yield "discriminant", skae.ShrunkDiscriminant().fit(X, y)
+    yield "detector", skae.AutoencoderOutlierDetector(random_state=0).fit(X)
     yield "ridge", skae.AdaptiveRidge().fit(X, X[:, :2] ** 2)
     columns = make_column_transformer((SimpleImputer(), pd.Index([0, 2, 4])))
     boosting = GradientBoostingClassifier(n_estimators=2, random_state=0)

@@ -14,7 +14,7 @@ from skae._solver.rows import FEW_ROWS
 from skae._utils.typing import Array
 
 #: The strength of the prior on the first, the other hidden and the output layer.
-_PRIORS = (0.5, 7.0, 0.33)
+_PRIORS = (0.5, 2.0, 0.33)
 #: The output layer's grows by up to this many times as the columns come to outnumber the rows.
 _WIDE_PRIOR = 3.0
 #: With fewer rows than this, decay in proportion would leave no weights at all.
