@@ -27,6 +27,7 @@ from skae.persistence._names import (
     library_name,
     public_name,
 )
+from skae.persistence._trees import complete_tree_model
 from skae.persistence._values import KINDS
 
 Node: TypeAlias = Any
@@ -138,6 +139,7 @@ def _restore(built: Any, state: State) -> object:
     if not isinstance(built, BaseEstimator):
         vars(built).update(state)
         return built
+    state = complete_tree_model(type(built), state)
     parameters = inspect.signature(type(built)).parameters.values()
     built.__setstate__({x.name: x.default for x in parameters if x.default is not x.empty} | state)
     return built

@@ -2,7 +2,6 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import scipy.stats
 from sklearn.utils import Bunch
 
 from skae._utils.typing import Array
+from skae.persistence._trees import build_tree
 
 
 class Kind(NamedTuple):
@@ -70,31 +70,6 @@ def _loss(module: str, name: str, *numbers: float) -> object:
     if not (isinstance(cls, type) and cls.__module__ == module):
         raise ValueError(f"{module}.{name} is no loss")
     return cls(*numbers)
-
-
-@cache
-def _tree_class() -> Any:
-    """It has no public name, but every fitted decision tree holds one."""
-    from sklearn.tree import DecisionTreeRegressor
-
-    return type(DecisionTreeRegressor(random_state=0).fit([[0]], [0]).tree_)
-
-
-def _tree(shape: tuple[Any, ...], state: dict[str, Any]) -> object:
-    """Compiled code follows a tree's nodes without checking them, so they are checked here."""
-    nodes = state["nodes"]
-    inner = np.flatnonzero(nodes["left_child"] != -1)
-    children = np.array([nodes["left_child"][inner], nodes["right_child"][inner]])
-    features = nodes["feature"][inner]
-    if not (
-        0 < state["node_count"] == len(nodes)
-        and np.all((inner < children) & (children < len(nodes)))
-        and np.all((features >= 0) & (features < shape[0]))
-    ):
-        raise ValueError("a decision tree in it points outside itself")
-    tree = _tree_class()(*shape)
-    tree.__setstate__(state)
-    return tree
 
 
 def _neighbour_metric(value: Any) -> str | None:
@@ -171,7 +146,7 @@ KINDS = {
     ),
     "distribution": Kind(_is_distribution, lambda x: [x.dist.name, x.args, x.kwds], _distribution),
     "loss": Kind(lambda x: type(x).__module__ in _WITH_LOSSES, _loss_parts, _loss),
-    "tree": Kind(lambda x: _is_compiled(x, "Tree"), lambda x: list(x.__reduce__()[1:]), _tree),
+    "tree": Kind(lambda x: _is_compiled(x, "Tree"), lambda x: list(x.__reduce__()[1:]), build_tree),
     "neighbours": Kind(
         lambda x: _neighbour_metric(x) is not None,
         lambda x: [type(x).__name__, x.get_arrays()[0], _neighbour_metric(x)],
