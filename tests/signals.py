@@ -33,6 +33,12 @@ def vowel(
     return 0.1 * (sound + noise * np.random.default_rng(0).standard_normal(len(sound)))
 
 
+def intoned(sound):
+    """Played now faster and now slower, so that its pitch moves as a speaker's does."""
+    at = np.arange(len(sound))
+    return np.interp(at + 50 * np.sin(2 * np.pi * 3 * at / RATE), at, sound)
+
+
 def encode(
     path, signal, container, codec, rate=RATE, bit_rate=None, video=False, layout="mono", **options
 ):

@@ -12,6 +12,7 @@ from skae.audio._io.segment import Segment
 from skae.audio._io.windows import find_windows, split_windows
 from skae.audio._log_mel import LogMelPatch
 from skae.audio._measurements import Measurements
+from skae.audio._speech_detection import is_speech
 from skae.audio._transformer import ClipTransformer, Measured, Recordings
 from skae.audio._turns import find_turns
 from skae.audio._unusable import find_unusable
@@ -35,6 +36,7 @@ __all__ = [
     "find_turns",
     "find_unusable",
     "find_windows",
+    "is_speech",
     "load_audio",
     "parse_recordings",
     "recording_conditions",

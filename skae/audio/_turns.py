@@ -1,18 +1,22 @@
 """Where somebody speaks in a long recording."""
 
+from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from skae._utils.parameters import check_number
+from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
 from skae.audio._descriptors.pauses import runs
-from skae.audio._io.clips import Clip, span
-from skae.audio._io.errors import UnusableError
-from skae.audio._io.load import naming_faults
+from skae.audio._io.clips import Clip, source_of, span
+from skae.audio._io.errors import SilenceError, UnusableError
+from skae.audio._io.load import RATE, naming_faults
 from skae.audio._io.sources import check_within, open_clip
+from skae.audio._io.spans import read_spans
+from skae.audio._speech_detection import sounds_like_speech
 
 _STEP = 0.02
 _BAND_EDGES = (100, 350, 600, 900, 1300, 1900, 2700, 3800, 7000)
@@ -27,17 +31,17 @@ _ECHO_DB, _ECHO_SECONDS = 30.0, 0.7
 _CLICK_SECONDS = 0.16
 _MARGIN_SECONDS = 0.1
 
+T = TypeVar("T")
+
 
 def find_turns(source: Any, *, pause: float = 0.8, longest: float = 20.0) -> Array:
     """Find the stretches of speech in a long recording.
 
-    A turn is sound that rises above the steady noise around it. The noise is followed in each
-    band of frequencies as time goes on, and the loudness of other speakers plays no part, so a
-    quiet child is found beside a loud adult.
+    A turn is sound that rises above the steady noise around it, and that :func:`is_speech` takes
+    for speech. The noise is followed in each band of frequencies as time goes on, and the loudness
+    of other speakers plays no part, so a quiet child is found beside a loud adult.
 
-    It does not tell speakers apart: two who follow each other without a pause share a turn. Nor
-    does it tell speech from a slammed door. :func:`skae.speech.label_recordings` leaves such
-    turns without a label.
+    It does not tell speakers apart: two who follow each other without a pause share a turn.
 
     Parameters
     ----------
@@ -61,27 +65,47 @@ def find_turns(source: Any, *, pause: float = 0.8, longest: float = 20.0) -> Arr
     Examples
     --------
     >>> import numpy as np
-    >>> from skae.audio import find_turns
-    >>> sound = np.random.default_rng(0).normal(0, 0.01, 10 * 8000)
-    >>> sound[2 * 8000 : 4 * 8000] += 0.1 * np.sin(np.arange(2 * 8000) / 5)
-    >>> find_turns((sound, 8000)).round().tolist()
+    >>> from skae.audio import find_turns, load_audio
+    >>> from skae.datasets import make_speech_corpus
+    >>> speech = load_audio(make_speech_corpus().paths[0])
+    >>> beep = 0.1 * np.sin(np.arange(16_000) / 5)
+    >>> sound = np.concatenate([np.pad(x, 32_000) for x in (speech, beep)])
+    >>> find_turns((sound, 16_000)).round().tolist()
     [[2.0, 4.0]]
     """
     check_number("pause", pause, 0.1)
     check_number("longest", longest, 1)
     with naming_faults(source) as clip:
-        times, power, is_recorded, limits = _band_power(clip)
+        sounds = find_sounds(clip, pause, longest)
+        return sounds[np.array(measure_spans(clip, sounds, sounds_like_speech), bool)]
+
+
+def find_sounds(clip: Clip, pause: float, longest: float) -> Array:
+    """The start and end of all that rises above the noise, be it speech or not."""
+    times, power, is_recorded, limits = _band_power(clip)
     if not is_recorded.any():
         return np.empty((0, 2))
     rise, level = _above_noise(power, is_recorded)
     runs = _join(_sounds(rise, level), pause / _STEP)
     runs = [part for run in runs for part in _divide(*run, level, longest / _STEP)]
     edges = np.append(times, limits[1])[np.array(runs, int).reshape(-1, 2)].ravel()
-    # Each turn gets a margin, as far as the middle of the gap to the next.
+    # Each sound gets a margin, as far as the middle of the gap to the next.
     middles = np.r_[limits[0], (edges[1:-1:2] + edges[2::2]) / 2, limits[1]]
     starts = np.maximum(edges[::2] - _MARGIN_SECONDS, middles[:-1])
     ends = np.minimum(edges[1::2] + _MARGIN_SECONDS, middles[1:])
     return np.floor(np.column_stack([starts, ends]) * 1000 + 1e-6) / 1000
+
+
+def measure_spans(clip: Clip, spans: Array, measure: Callable[[Array], T]) -> list[T | None]:
+    """What `measure` gives for each span's samples, from one pass; None for digital silence."""
+    results: list[T | None] = [None] * len(spans)
+    with one_blas_thread():
+        for at, samples in read_spans(source_of(clip), spans.tolist(), RATE) if len(spans) else ():
+            if not isinstance(samples, UnusableError):
+                results[at] = measure(samples)
+            elif not isinstance(samples, SilenceError):
+                raise samples
+    return results
 
 
 def _band_power(clip: Clip) -> tuple[Array, Array, Array, tuple[float, float]]:

@@ -24,11 +24,12 @@ from skae.audio import (
     audio_duration,
     find_turns,
     find_windows,
+    is_speech,
     parse_recordings,
 )
 
 _NO_SOUND = "no sound"
-_UNFAMILIAR = "unlike the training recordings"
+_NOT_SPEECH = "not speech"
 #: So many rows go through a model at once, whose work takes ten times their room.
 _BATCH = 128
 
@@ -58,8 +59,8 @@ def label_recordings(
     """Label recordings with probabilities: as wholes, turn by turn, or in windows.
 
     Unlike ``model.predict``, this can take a long recording apart, and it leaves the label empty
-    for sound that is unlike all that the model was trained on. A long file is never held in memory
-    as a whole.
+    for sound that is not speech, whatever the model. A long file is never held in memory as a
+    whole.
 
     Parameters
     ----------
@@ -100,6 +101,7 @@ def label_recordings(
     See Also
     --------
     skae.study.label_files : The same from folders, sheets and tiers, and into files.
+    skae.audio.is_speech : What counts as speech.
     skae.audio.find_turns : How turns are found.
     skae.datasets.load_segments : Stretches that were marked in Praat, ELAN or Audacity.
     skae.datasets.write_annotations : Write the table for those programs.
@@ -146,6 +148,8 @@ def label_recordings(
         rows = {row: x for row, x in enumerate(pieces) if x.position not in problems}
         heard = {row: x for row, x in rows.items() if row not in silent}
         X = [x.recording for x in heard.values()]
+        cache, n_jobs = transformers[0].cache, transformers[0].n_jobs
+        is_spoken = is_speech(X, cache=cache, n_jobs=n_jobs) if X else np.empty(0, bool)
         if transformers[0].has_speakers_:  # then a label depends on the speaker's other rows
             ids = [voices[x.position] for x in heard.values()]
             answers = _answers(model, pd.DataFrame({"recording": X, "speaker": ids}))
@@ -157,7 +161,7 @@ def label_recordings(
         [(names[x.position], x.start, _end(x) if is_divided else 0) for x in rows.values()],
         index=list(rows),
         columns=["path", "start", "end"],
-    ).join(answers.set_axis(list(heard)))
+    ).join(_declined(answers.set_axis(list(heard)), ~is_spoken))
     channels = [getattr(x.recording, "channel", None) for x in rows.values()]
     if any(channels):
         table.insert(3, "channel", pd.array(channels, "Int64"))
@@ -237,29 +241,27 @@ def _measure(
 
 def _answers(model: Any, X: Any) -> pd.DataFrame:
     if not len(X):
-        return pd.DataFrame({"predicted": [], "reason": []}, dtype=object)
-    # A pipeline passes on neither its last step's categories nor its `offset_`.
+        return pd.DataFrame({"predicted": []}, dtype=object)
+    # A pipeline does not pass on its last step's categories.
     *before, model = steps_of(model)
     X = transform_through(before, X)
-    is_unfamiliar = np.zeros(len(predicted := model.predict(X)), bool)
-    if hasattr(model, "offset_") and hasattr(model, "score_samples"):
-        is_unfamiliar = model.score_samples(X) < model.offset_
-
-    def declined(values: Array) -> pd.Series:
-        # As objects, whole numbers stay whole beside what is missing.
-        return pd.Series(values, dtype=object if values.dtype.kind in "iub" else None).mask(
-            is_unfamiliar
-        )
-
-    targets = {"predicted": predicted} if predicted.ndim == 1 else _named("predicted_", predicted)
-    columns: dict[str, Any] = {name: declined(values) for name, values in targets.items()}
+    predicted = model.predict(X)
+    columns = {"predicted": predicted} if predicted.ndim == 1 else _named("predicted_", predicted)
     if hasattr(model, "predict_proba"):
         columns |= _named("p_", model.predict_proba(X), model.classes_)
     if hasattr(model, "predict_category"):
-        columns["predicted_category"] = declined(model.predict_category(X))
+        columns["predicted_category"] = model.predict_category(X)
         columns |= _named("p_category_", model.predict_category_proba(X), model.categories_)
-    reason = pd.Series(_UNFAMILIAR, range(len(predicted))).where(is_unfamiliar)
-    return pd.DataFrame(columns).assign(reason=reason)
+    return pd.DataFrame(columns)
+
+
+def _declined(answers: pd.DataFrame, is_other_sound: Array) -> pd.DataFrame:
+    """The answers with a reason in place of each prediction for what is not speech."""
+    for name, values in answers.filter(regex="^predicted").items():
+        # As objects, whole numbers stay whole beside what is missing.
+        kept = values.astype(object) if values.dtype.kind in "iub" else values
+        answers[name] = kept.mask(is_other_sound)
+    return answers.assign(reason=pd.Series(_NOT_SPEECH, answers.index).where(is_other_sound))
 
 
 def _named(prefix: str, values: Array, names: Array | None = None) -> dict[str, Array]:

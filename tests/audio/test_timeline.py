@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from signals import RATE, record
+from signals import RATE, intoned, record, vowel
 
 from skae.audio import AudioError, Segment, audio_duration, find_turns, find_windows, load_audio
 
@@ -21,6 +21,12 @@ def hiss(seconds, beep=None):
     signal = np.random.default_rng(0).normal(0, 0.003, round(seconds * RATE))
     if beep is not None:
         signal[round(beep * RATE) :][: RATE // 4] += 0.5 * np.sin(0.4 * np.arange(RATE // 4))
+    return signal
+
+
+def word_in_hiss(seconds, start):
+    signal = hiss(seconds)
+    signal[round(start * RATE) :][: RATE // 4] += intoned(vowel())[: RATE // 4]
     return signal
 
 
@@ -70,14 +76,14 @@ def test_a_sound_card_that_runs_fast_does_not_shift_the_times(tmp_path):
 @pytest.mark.parametrize("second_start", [0, 50_000])
 def test_joined_recordings_whose_clock_was_reset_play_one_after_the_other(tmp_path, second_start):
     first = record(tmp_path / "a", "mpegts", "aac", {10: hiss(1.5)})
-    second = record(tmp_path / "b", "mpegts", "aac", {second_start: hiss(1.5, 0.5)})
+    second = record(tmp_path / "b", "mpegts", "aac", {second_start: word_in_hiss(1.5, 0.5)})
     (tmp_path / "x").write_bytes(first.read_bytes() + second.read_bytes())
     [turn] = find_turns(tmp_path / "x")
     assert turn.mean() == pytest.approx(2.125, abs=0.1)
 
 
 def test_turns_and_windows_keep_the_players_times_and_a_gap_is_silence(tmp_path):
-    path = record(tmp_path / "x", "webm", "libopus", {1: hiss(1), 5: hiss(5, 3)}, 0)
+    path = record(tmp_path / "x", "webm", "libopus", {1: hiss(1), 5: word_in_hiss(5, 3)}, 0)
     [(start, end)] = find_turns(path)
     assert not len(find_turns(Segment(path, 3, 4)))
     assert (start, end) == pytest.approx((8, 8.25), abs=0.2)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
-from signals import RATE, encode, vowel
+from signals import RATE, encode, intoned, vowel
 
 from skae.audio import AudioError, Segment, find_turns, find_windows, load_audio
 from skae.datasets import load_corpus
@@ -17,7 +17,7 @@ HISS = np.random.default_rng(0).standard_normal(24 * RATE)
 
 def talk(gains=(1,) * 5):
     """Vowels at a level of 0.1, the third with a short pause in it."""
-    sound, voice = np.zeros(len(HISS)), vowel(seconds=3.1)
+    sound, voice = np.zeros(len(HISS)), intoned(vowel(seconds=3.1))
     for (start, end), gain in zip((TIMES * RATE).astype(int), gains, strict=True):
         sound[start:end] = gain * voice[: end - start]
     sound[10 * RATE : int(10.5 * RATE)] = 0
@@ -44,6 +44,13 @@ def test_turns_in_steady_noise(noise):
 def test_a_quiet_speaker_beside_a_loud_one_and_a_click():
     sound = talk([5, 0.02, 5, 0.02, 0.02]) + 2e-4 * HISS
     sound[17 * RATE] = 0.9
+    assert_allclose(find_turns((sound, RATE)), TIMES, atol=0.2)
+
+
+def test_a_beep_and_a_bang_are_no_turns():
+    sound, time = talk() + 1e-3 * HISS, np.arange(RATE) / RATE
+    sound[6 * RATE : 7 * RATE] += 0.2 * np.sign(np.sin(2 * np.pi * 250 * time))
+    sound[17 * RATE : 18 * RATE] += lfilter([1], [1, -0.95], HISS[:RATE]) * np.exp(-8 * time) / 5
     assert_allclose(find_turns((sound, RATE)), TIMES, atol=0.2)
 
 

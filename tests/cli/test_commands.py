@@ -199,12 +199,12 @@ def test_predict_stops_at_a_bad_file_unless_told(model, sheet, corpus):
     assert len(predicted(model, *files, "--skip-bad")) == 1
 
 
-def test_predict_declines_what_is_unlike_its_training(model, corpus, tmp_path):
+def test_predict_declines_what_is_not_speech(model, corpus, tmp_path):
     soundfile.write(tmp_path / "hum.wav", 0.1 * np.sin(np.arange(32_000) * np.pi / 160), 16_000)
     result = run("predict", model, corpus.paths[40], tmp_path / "hum.wav")
     table = pd.read_csv(io.StringIO(result.stdout))
     assert list(table["predicted"].isna()) == list(table["reason"].notna()) == [False, True]
-    assert "No label for 1 of 2 rows: unlike the training" in result.stderr
+    assert "No label for 1 of 2 rows: not speech" in result.stderr
 
 
 def test_predict_takes_a_sheet_of_whole_files(model, corpus, tmp_path):

@@ -81,19 +81,19 @@ def test_bad_recordings_are_listed_or_skipped(model, train, session, options):
     assert (set(table["path"]), len(table.attrs["skipped"])) == ({train.paths[0]}, 2)
 
 
-def test_what_is_unfamiliar_gets_no_label(train):
+def test_what_is_not_speech_gets_no_label_and_unfamiliar_speech_does(train):
     class Wary(LogisticRegression):
         offset_ = 0
 
         def score_samples(self, X):
-            return np.array([1, -1])
+            return np.full(len(X), -1)
 
     codes = np.unique(train.labels, return_inverse=True)[1]
     model = make_pipeline(LogMelPatch(), Wary(C=100)).fit(train.paths, codes)
-    table = label_recordings(model, train.paths[:2])
+    table = label_recordings(model, [train.paths[0], np.sin(np.arange(RATE) / 9)])
     assert table[["predicted", "reason"]].to_csv(index=False).splitlines()[1:] == [
         "0,",
-        ",unlike the training recordings",
+        ",not speech",
     ]
 
 

@@ -1,0 +1,137 @@
+"""Whether a sound is speech: one judgement, which no model has a part in."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from skae._utils.typing import Array
+from skae.audio._descriptors import pitch
+from skae.audio._descriptors.frames import frames, frequencies, power_spectrum
+from skae.audio._extract import extract
+from skae.audio._io.cache import FeatureCache
+from skae.audio._io.clips import parse_clips
+from skae.audio._io.errors import AudioError
+from skae.audio._io.load import RATE
+from skae.audio._transformer import Recordings
+
+#: Part of the cache's keys. Raise it when the judgement changes.
+DETECTION_VERSION = 1
+#: Hops from one frame to the next, which makes 20 ms.
+FRAME_STEP = 2
+#: A long sound is heard in blocks of at most so many samples, each with its own noise.
+_BLOCK = 20 * RATE
+_HERTZ = frequencies(pitch.N_FFT)
+_WITHOUT_RUMBLE = 1 - 1 / (1 + (_HERTZ / 120) ** 4)
+#: Spectra are raised to this power, so that one ringing resonance does not pass for a pitch.
+_FLATTENING = 0.7
+#: Frames with less than this share of the highest power are pauses.
+_AUDIBLE = 10 ** (-28 / 10)
+#: In Hz. Engines are lower, and cries, barks and squeaks higher.
+_SPEAKING_PITCH = (75, 400)
+#: Half of a vowel's power lies below this many Hz, with its first formant.
+_VOWEL_HERTZ = 1100
+#: A vowel keeps this share of its power when the noise is taken away, and has this share in its
+#: overtones, which a beep lacks.
+_OVER_NOISE, _IN_OVERTONES = 0.3, 0.01
+#: Speech has so many frames of vowels, and they hold this share of its amplitude.
+_LEAST_FRAMES, _LEAST_SHARE = 4, 0.16
+#: In this share of them its pitch moves by so many semitones, as that of a hum or a note does not.
+_MOVING_SHARE, _MOVING_SEMITONES = 0.3, 0.02
+
+
+def is_speech(recordings: Recordings, *, cache: bool = True, n_jobs: int | None = None) -> Array:
+    """Tell for each recording whether somebody speaks in it.
+
+    Speech has vowels: sound above the steady noise, with the pitch of a speaking voice, which
+    keeps moving, and with most of its power low down. That leaves out noise, knocks, hums and
+    beeps, and most barks and cries. It also leaves out whispers and screams. Laughter, singing
+    and a television may pass.
+
+    :func:`find_turns` and :func:`skae.speech.label_recordings` use this same judgement.
+
+    Parameters
+    ----------
+    recordings : sequence
+        As for a transformer.
+    cache : bool, default=True
+        Whether to use the cache on disk.
+    n_jobs : int, optional
+        Recordings to read at once.
+
+    Returns
+    -------
+    ndarray of shape (n_recordings,), bool
+        Silence is not speech.
+
+    Raises
+    ------
+    AudioError
+        Lists every recording that cannot be read.
+
+    See Also
+    --------
+    find_turns : Where the speech is, in a long recording.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skae.audio import is_speech
+    >>> from skae.datasets import make_speech_corpus
+    >>> beep = np.sin(np.arange(8000) / 10)
+    >>> is_speech([make_speech_corpus().paths[0], beep]).tolist()
+    [True, False]
+    """
+    clips = parse_clips(recordings, RATE)[0]
+    disk = FeatureCache.from_environment() if cache else None
+    found = extract(clips, lambda: [_row], [f"is speech {DETECTION_VERSION}"], disk, n_jobs)
+    if faults := {at: found.problems[at] for at in found.problems.keys() - set(found.silent)}:
+        raise AudioError.listing(faults, len(clips))
+    return np.array([at in found.rows and bool(found.rows[at][0][0]) for at in range(len(clips))])
+
+
+def sounds_like_speech(signal: Array) -> bool:
+    """The judgement of one 16 kHz signal."""
+    blocks = np.array_split(signal, -(-len(signal) // _BLOCK))
+    amplitude, hertz = np.hstack([_vowels(block) for block in blocks])
+    is_vowel = ~np.isnan(hertz)
+    steps = np.abs(np.diff(12 * np.log2(hertz)))
+    weights = np.minimum(amplitude[1:], amplitude[:-1]) * np.isfinite(steps)
+    return bool(
+        is_vowel.sum() >= _LEAST_FRAMES
+        and amplitude[is_vowel].sum() > _LEAST_SHARE * amplitude.sum()
+        and weights[steps > _MOVING_SEMITONES].sum() > _MOVING_SHARE * weights.sum()
+    )
+
+
+def _row(signal: Array) -> Array:
+    return np.array([sounds_like_speech(signal)])
+
+
+def _vowels(signal: Array) -> tuple[Array, Array]:
+    """Each frame's amplitude above the noise, and its pitch in Hz if it could be a vowel."""
+    signal = signal - signal.mean()
+    peak = np.abs(signal).max() or 1
+    framed = frames(signal / peak, pitch.WINDOW)[::FRAME_STEP]
+    with_noise = power_spectrum(framed, pitch.N_FFT) * _WITHOUT_RUMBLE
+    power = _above_steady_noise(with_noise)
+    level = power.sum(axis=1)
+    relative = level / uniform_filter1d(level, 5).max()
+    flat = power**_FLATTENING
+    flat *= (relative / flat.sum(axis=1))[:, None]
+    hertz, _ = pitch.track_pitch(flat, FRAME_STEP)
+    is_vowel = (
+        (hertz > _SPEAKING_PITCH[0])
+        & (hertz < _SPEAKING_PITCH[1])
+        & (level > _OVER_NOISE * with_noise.sum(axis=1))
+        & (power.sum(axis=1, where=_HERTZ < _VOWEL_HERTZ) > level / 2)
+        & (power.sum(axis=1, where=1.5 * hertz[:, None] < _HERTZ) > _IN_OVERTONES * level)
+    )
+    amplitude = peak * np.sqrt(level) * (relative > _AUDIBLE)
+    return amplitude, np.where(is_vowel, hertz, np.nan)
+
+
+def _above_steady_noise(power: Array) -> Array:
+    """Spectral subtraction. The noise is what a frequency has for nine tenths of the time."""
+    level = power.sum(axis=1)
+    sounding = uniform_filter1d(power[level >= 1e-7 * level.max()], 5, axis=0)
+    noise = np.partition(sounding, len(sounding) // 10, axis=0)[len(sounding) // 10].clip(1e-20)
+    return (power - 2 * noise).clip(0) + 0.05 * noise
