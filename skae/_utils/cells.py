@@ -57,6 +57,11 @@ def identity(cell: object) -> str:
     return _LEADING_ZEROS.sub("", _SPACER.sub("", text))
 
 
+def person(cell: object) -> str:
+    """The `identity` of a speaker's id in two sources. BIDS calls the participant 01 "sub-01"."""
+    return identity(re.sub(r"(?i)^sub-(?=.)", "", tidy(str(cell))))
+
+
 def one_spelling(cells: Iterable[str], keys: Iterable[str] | None = None) -> list[str]:
     """Each cell as most of those with its key spell it. By default, the key is its `identity`."""
     cells = list(cells)

@@ -1,5 +1,6 @@
 """A set of labelled recordings."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from skae._utils.cells import find_missing, one_spelling, tidy
 from skae._utils.typing import Array
 from skae.audio import Segment
 from skae.datasets._bookkeeping import holds_bookkeeping
+from skae.datasets._files import warn_left_out
 from skae.datasets._numbers import parse_numbers, refuse_slips
 
 ROLES = ("path", "label", "speaker", "category", "start", "end")
@@ -42,6 +44,16 @@ class Corpus:
         ``{"label": "arousal"}``.
     source : Path, optional
         The file or folder that :func:`load_corpus` was given.
+    speaker_pattern : str, optional
+        The pattern that gave the speakers, if one did. Unlabelled recordings are read with it.
+    voice : str, optional
+        The tier whose voice the rows are, if they were found so.
+    participants : Path, optional
+        The sheet of people that was joined to the rows.
+    joined : tuple of str, optional
+        The columns of `table` that only that sheet has. They are no features unless named.
+    left_out : tuple of str, optional
+        Sentences on the recordings and the speech that the corpus does not hold, and why.
 
     See Also
     --------
@@ -62,6 +74,11 @@ class Corpus:
     annotations: tuple[Path, ...] = ()
     headers: Mapping[str, str] = field(default_factory=dict)
     source: Path | None = None
+    speaker_pattern: str | None = None
+    voice: str | None = None
+    participants: Path | None = None
+    joined: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -86,8 +103,8 @@ class Corpus:
 
     @property
     def files(self) -> list[Path]:
-        """Every file that the corpus is made of, once: sheet, annotations and recordings."""
-        found = [self.sheet, *self.annotations, *self.table.get("path", ())]
+        """Every file that the corpus is made of, once: sheets, annotations and recordings."""
+        found = [self.sheet, self.participants, *self.annotations, *self.table.get("path", ())]
         return [path for path in dict.fromkeys(found) if path]
 
     @property
@@ -149,7 +166,7 @@ class Corpus:
         ----------
         names : iterable of str, optional
             Their headers, in any case. By default, every column of numbers that has no role,
-            and is not an id, a fold, a running number or a date.
+            and is not an id, a fold, a running number, a date or from the participants' sheet.
 
         Returns
         -------
@@ -161,7 +178,9 @@ class Corpus:
         ValueError
             If there are none, or if a column of numbers has a few words in it.
         """
-        chosen = [x for x in self.table if not is_bookkeeping(x) and x not in ROLES]
+        chosen = [
+            x for x in self.table if not is_bookkeeping(x) and x not in (*ROLES, *self.joined)
+        ]
         table = self.columns(chosen if names is None else names)
         for name in table.select_dtypes(exclude="number"):
             refuse_slips(list(table[name].dropna()), f"the column {name!r}", self.sheet)
@@ -199,6 +218,34 @@ class Corpus:
             f"{len(set(self.table[r]) - {''})} {plurals[r]}" for r in plurals if r in self.table
         ]
         return f"Corpus({', '.join([f'{len(self)} {rows}', *counts])})"
+
+
+def whole_recordings(corpus: Corpus, divider: str) -> list[Path]:
+    """The recordings of a corpus that is yet to be divided into stretches."""
+    if not corpus.has_recordings or "start" in corpus.table:
+        raise ValueError(
+            f"{corpus.name}: {divider} needs one row for each whole recording, but these rows are "
+            f"{'segments or channels' if corpus.has_recordings else 'features'}."
+        )
+    return list(corpus.table["path"])
+
+
+def divide(whole: Corpus, stretches: pd.DataFrame, annotations: Iterable[Path]) -> Corpus:
+    """A row for each stretch, with all that is known of its recording."""
+    recordings, source = list(whole.table["path"]), whole.source or whole.sheet or Path()
+    left = warn_left_out(source, recordings, stretches["path"], "nothing is marked in")
+    own = ["path", *(name for name in stretches if name not in whole.table)]
+    return replace(
+        whole,
+        table=whole.table.merge(stretches[own], on="path"),
+        annotations=tuple(annotations),
+        left_out=(*whole.left_out, *left),
+    )
+
+
+def stack_rows(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One table of several. Beside segments, a whole recording is one from start to end."""
+    return pd.concat(tables, ignore_index=True).fillna({"start": 0.0, "end": math.inf}).fillna("")
 
 
 def segments_of(table: pd.DataFrame) -> list[Segment]:

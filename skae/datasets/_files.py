@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skae._utils.cells import tidy
@@ -91,6 +92,39 @@ def list_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def existing(source: str | os.PathLike[str]) -> Path:
+    if not os.path.exists(source):
+        raise FileNotFoundError(f"{source}: there is no such file or folder.")
+    if os.path.isfile(source) and Path(source).suffix.lower() in UNREAD_FORMATS:
+        raise ValueError(f"{source}: {not_read(Path(source))}")
+    return Path(source)
+
+
+def not_read(file: Path) -> str:
+    return (
+        f"skae does not read {UNREAD_FORMATS[file.suffix.lower()]} files. Convert them to "
+        "TextGrids or ELAN files, or list their stretches in a sheet."
+    )
+
+
+def folder_of(source: Path) -> Path:
+    return source if source.is_dir() else source.parent
+
+
+def warn_left_out(
+    source: Path, recordings: Sequence[Path], used: Iterable[Path], why: str
+) -> tuple[str, ...]:
+    """Name the recordings that are not used, if any, and return what was said."""
+    # The same name with another extension is the video that the sound was taken from.
+    known = {path.resolve().with_suffix("") for path in set(used) if is_recording(path)}
+    if not (left := [path for path in recordings if path.resolve().with_suffix("") not in known]):
+        return ()
+    names = some_of(left, folder_of(source), most=10)
+    message = f"{why} {len(left)} of the {len(recordings)} recordings here: {names}"
+    warnings.warn(f"{source}: {message}", stacklevel=2)
+    return (f"{source.absolute().name}: {message}",)
+
+
 def is_stray(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _STRAY_NAMES
 
@@ -115,7 +149,7 @@ def fold(name: str) -> str:
     return tidy(name).casefold()
 
 
-def some_of(paths: Sequence[Path], folder: Path) -> str:
+def some_of(paths: Sequence[Path], folder: Path, most: int = 3) -> str:
     """A few names, for a message."""
-    names = [os.path.relpath(path, folder) for path in paths[:3]]
-    return ", ".join(names + ["..."] * (len(paths) > 3))
+    names = [os.path.relpath(path, folder) for path in paths[:most]]
+    return ", ".join(names + ["..."] * (len(paths) > most))

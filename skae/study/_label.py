@@ -15,7 +15,7 @@ from skae import datasets
 from skae._utils.fitted import fitted_parts
 from skae._utils.options import OptionError, as_list, notes
 from skae._utils.tables import format_table, table_path
-from skae.audio import ClipTransformer, Segment
+from skae.audio import ClipTransformer
 from skae.persistence import load
 from skae.speech import label_recordings
 from skae.study._run import Run
@@ -84,12 +84,10 @@ def label_files(
     file = Path(model) if isinstance(model, str | os.PathLike) else None
     model = load(file) if file else deepcopy(model)  # its transformers are configured below
     sources = [Path(x) for x in as_list(files)]
-    recordings = [x for source in sources for x in _recordings_in(source, tier, encoding)]
-    paths = list(dict.fromkeys(x if isinstance(x, Path) else x.path for x in recordings))
-    targets, read = _targets(out, paths) if out else {}, [file, *sources, *paths]
-    for source in sources if tier else ():
-        read += datasets.list_annotations(source, tier, encoding=encoding)
-    run.claim(dict.fromkeys(targets.values()), read)
+    corpus = datasets.load_unlabelled(sources, tier=tier, encoding=encoding)
+    recordings = corpus.paths
+    targets = _targets(out, list(dict.fromkeys(corpus.table["path"]))) if out else {}
+    run.claim(dict.fromkeys(targets.values()), [file, *sources, *corpus.files])
 
     is_much = len(recordings) > _FEW_CLIPS or window or run.scheduler
     (run if is_much else replace(run, n_jobs=None)).configure(fitted_parts(model, ClipTransformer))
@@ -110,17 +108,6 @@ def label_files(
     for reason, count in Counter(table["reason"].dropna()).items():
         notes.warning(f"No label for {count} of {len(table)} rows: {reason}.")
     return table
-
-
-def _recordings_in(file: Path, tier: str | None, encoding: str | None) -> Sequence[Path | Segment]:
-    listings = (*datasets.SHEET_SUFFIXES, *datasets.ANNOTATION_SUFFIXES, ".rttm")
-    if tier or file.suffix.lower() in listings:
-        return datasets.load_segments(file, tier, encoding=encoding)
-    if not file.is_dir():
-        return [file]
-    if not (found := datasets.list_recordings(file)):
-        raise ValueError(f"{file}: there are no recordings in this folder.")
-    return found
 
 
 def _targets(out: Path, paths: list[Path]) -> dict[Path, Path]:

@@ -26,20 +26,22 @@ class TierReader:
     speaker_tier: str | bool | None = None
     pattern: str | None = None
 
-    def read_corpus(self, folder: Path, annotations: list[Annotation]) -> Corpus:
+    def read_corpus(self, folder: Path, annotations: list[Annotation], has_labels: bool) -> Corpus:
+        """Unless the marks have labels, whatever is written on them is ignored."""
+        check = self.check if has_labels else replace(self.check, allow_unlabelled=True)
         listing = self.read_rows(folder, annotations)
-        table = listing.table
+        table = listing.table if has_labels else listing.table.assign(label="")
         if self.pattern:
             paths = list(dict.fromkeys(table["path"]))
             fields = match_pattern(folder, paths, self.pattern, False).set_index("path")
             fields = fields.drop(columns=["speaker"] * bool(self.speaker_tier), errors="ignore")
             table = table.assign(**{x: table["path"].map(fields[x].to_dict()) for x in fields})
-        if not self.check.allow_unlabelled:
+        if not check.allow_unlabelled:
             table = self._labelled(folder, table)
         if self.speaker_tier is False or not (self.speaker_tier or table["speaker"].any()):
             table = table.drop(columns="speaker")
         listing.table = table
-        corpus = self.check.corpus(listing)
+        corpus = check.corpus(listing)
         if not len(corpus):
             raise ValueError(f"{folder}: none of the marked stretches has a label.")
         return replace(corpus, annotations=tuple(dict.fromkeys(x.path for x in annotations)))
@@ -47,7 +49,8 @@ class TierReader:
     def read_rows(self, folder: Path, annotations: list[Annotation]) -> Listing:
         """A row for each mark of the chosen tier, by recording and time."""
         name = self.tier or evident_tier(folder, annotations)
-        paired, file_faults = self._pair(folder, annotations, name)
+        having = [file for file in annotations if label_tiers(file, name)]
+        paired, file_faults = self.pair(folder, annotations, having, name)
         rows, places, marks = [], [], []
         for recording, (file, offset) in sorted(paired.items(), key=lambda pair: pair[0]):
             where = os.path.relpath(file.path, folder)
@@ -80,17 +83,16 @@ class TierReader:
             )
         return table[is_labelled]
 
-    def _pair(
-        self, folder: Path, annotations: list[Annotation], name: str
+    def pair(
+        self, folder: Path, annotations: list[Annotation], having: list[Annotation], name: str
     ) -> tuple[dict[Path, tuple[Annotation, float]], list[str]]:
         """For each recording the one file that has the tier, and its offset; and others' faults."""
-        having = [file for file in annotations if label_tiers(file, name)]
         covered = {recording for file in having for recording in file.recordings}
         faults = [
             f"{os.path.relpath(file.path, folder)}: no tier {name!r} among "
             f"{[tier.name for tier in file.tiers]}"
             for file in annotations
-            if not label_tiers(file, name) and covered.isdisjoint(file.recordings)
+            if file not in having and covered.isdisjoint(file.recordings)
         ]
         paired: dict[Path, tuple[Annotation, float]] = {}
         for file, own in zip(having, own_recordings(folder, having, self.pattern), strict=True):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skae._utils.cells import tidy
@@ -21,9 +22,13 @@ _HEADERS = {
     "category": ("category", "group"),
     "start": ("start", f"(?:start|begin){_UNIT}", f"(?:onset|tmin|xmin|tstart|tbeg|from){_UNIT}"),
     "end": ("end", f"(?:end|stop){_UNIT}", f"(?:offset|tmax|xmax|tend|to){_UNIT}"),
+    # In a sheet of people, these stand for the speaker too.
+    "person": ("(?:subject|child|patient|person|participant)(?:id|code)", "id|code", "child|name"),
 }
 _DURATION = re.compile(f"(?:duration|t?dur|length|len){_UNIT}")
 _OFFSET = re.compile(f"offset{_UNIT}")
+#: A header is within so many rows.
+_TOP = 100
 _FEATURE_NAME = re.compile(r"\w+(\.\w+)+")
 
 
@@ -42,6 +47,10 @@ class Table:
     columns: dict[str, int]
     rows: dict[int, list[str]]
 
+    @property
+    def role_headers(self) -> dict[str, str]:
+        return {role: tidy(self.header[at]).lower() for role, at in self.columns.items()}
+
     def is_in_milliseconds(self, role: str) -> bool:
         return bool(
             re.search(r"(?<!ss)(ms|msec|milliseconds)$", _key(self.header[self.columns[role]]))
@@ -55,7 +64,7 @@ def find_table(
     found = {}
     is_list = all(len(row) <= 1 for grid in grids.values() for row in grid)  # else that is a title
     for name, grid in grids.items():
-        for index, row in enumerate(grid[:100]):
+        for index, row in enumerate(grid[:_TOP]):
             if (len(row) > 1 or is_list) and all(_candidates(row, role, wanted) for role in needed):
                 found[name] = grid, index
                 break
@@ -80,6 +89,43 @@ def find_table(
     if not rows:
         raise ValueError(f"{path}: there are no rows below the header.")
     return Table(header, _assign_roles(path, header, wanted), rows)
+
+
+def find_people(path: Path, grids: dict[str, Grid], wanted: Wanted) -> Table:
+    """A table with one row a person or a recording. A named column may be another sheet's."""
+    grids = {name: grid for name, grid in grids.items() if _key(name) == "participants"} or grids
+    wanted = {**wanted, "start": False, "end": False, "person": None}
+    wanted = as_found(wanted, grids, ROLES)
+    for key in ("speaker", "path", "person"):
+        with suppress(NoHeaderError):
+            table = find_table(path, grids, wanted, [key])
+            break
+    else:
+        raise ValueError(
+            f"{path}: no header has a column 'speaker', 'participant_id' or 'file'. Rename the "
+            "column that says whose row it is, or give it as `speaker_column`."
+        )
+    columns = dict(table.columns)
+    if "speaker" not in columns and (found := _candidates(table.header, "person", wanted)):
+        columns["speaker"] = found[0]
+    if (
+        not wanted["label"]
+        and "label" in columns
+        and _key(table.header[columns["label"]]) == "class"
+    ):
+        del columns["label"]  # a child's class is more likely one at school
+    return replace(table, columns=columns)
+
+
+def as_found(wanted: Wanted, grids: dict[str, Grid], roles: Collection[str]) -> Wanted:
+    """`wanted`, for a sheet that may lack the columns that were named for these `roles`.
+
+    Two sheets may each have their own header for the speaker or the file. A label or a category
+    that was named is that column and no other.
+    """
+    cells = {_key(cell) for grid in grids.values() for row in grid[:_TOP] for cell in row}
+    lacking = [x for x in roles if isinstance(name := wanted[x], str) and _key(name) not in cells]
+    return {**wanted, **{x: None if x in ("speaker", "path") else False for x in lacking}}
 
 
 def is_our_output(grids: dict[str, Grid]) -> bool:

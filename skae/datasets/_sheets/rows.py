@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from skae.datasets._sheets.header import (
     NoHeaderError,
     Table,
     Wanted,
+    as_found,
     find_table,
     is_our_output,
     is_path_header,
@@ -38,32 +40,41 @@ class SheetReader:
     wanted: Wanted
     worksheet: str | None = None
     encoding: str | None = None
+    #: The roles that a sheet of participants has a column for, so that this one need not.
+    elsewhere: Collection[str] = ()
+    needs_labels: bool = True
 
     def read(self, path: Path) -> Corpus:
         """The sheet as a list of recordings, or else as a table of features."""
         grids = self._grids(path)
         if self.wanted["path"] is None:
             with suppress(NoHeaderError):
-                features = find_table(path, grids, {**self.wanted, **_NO_FILES}, ["label"])
+                features = self._find(path, grids, has_files=False)
                 if _has_only_features(features, path.absolute().parent):
                     return self._corpus(path, features)
-        if self.wanted["path"] is False:
-            return self._corpus(
-                path, find_table(path, grids, {**self.wanted, **_NO_FILES}, ["label"])
-            )
-        return self._corpus(path, find_table(path, grids, self.wanted, ["path", "label"]))
+        return self._corpus(path, self._find(path, grids, self.wanted["path"] is not False))
 
     def read_if_listing(self, path: Path) -> Corpus | None:
-        """For a file found in a folder: None unless somebody lists labelled recordings in it."""
+        """For a file found in a folder: None unless somebody lists recordings in it."""
         grids = self._grids(path)
         with suppress(NoHeaderError):
             if not is_our_output(grids):
-                return self._corpus(path, find_table(path, grids, self.wanted, ["path", "label"]))
+                return self._corpus(path, self._find(path, grids, has_files=True))
         return None
 
-    def read_rows(self, path: Path) -> Listing:
+    def read_rows(self, path: Path, needed: Collection[str] = ("path",)) -> Listing:
         """A sheet that need not have labels."""
-        return self._listing(path, find_table(path, self._grids(path), self.wanted, ["path"]))
+        grids = self._grids(path)
+        wanted = as_found(self.wanted, grids, self.elsewhere)
+        return self._listing(path, find_table(path, grids, wanted, needed))
+
+    def _find(self, path: Path, grids: dict[str, Grid], has_files: bool) -> Table:
+        wanted = {
+            **as_found(self.wanted, grids, self.elsewhere),
+            **({} if has_files else _NO_FILES),
+        }
+        needed = ["path"] * has_files + ["label"] * self.needs_labels
+        return find_table(path, grids, wanted, needed or ["speaker"])
 
     def _grids(self, path: Path) -> dict[str, Grid]:
         grids = read_grids(path, self.encoding)
@@ -74,17 +85,14 @@ class SheetReader:
         return {self.worksheet: grids[self.worksheet]}
 
     def _corpus(self, path: Path, table: Table) -> Corpus:
-        headers = {role: tidy(table.header[at]).lower() for role, at in table.columns.items()}
-        return replace(self.check.corpus(self._listing(path, table)), sheet=path, headers=headers)
+        listing, check = self._listing(path, table), self.check
+        if "label" not in listing.table:
+            listing.table["label"], check = "", replace(check, allow_unlabelled=True)
+        return replace(check.corpus(listing), sheet=path, headers=table.role_headers)
 
     def _listing(self, path: Path, table: Table) -> Listing:
         """The rows, with files found and times read."""
-        frame = pd.DataFrame(
-            {name: [row[at] for row in table.rows.values()] for at, name in _names(table).items()},
-            index=list(table.rows),
-        )
-        listing = Listing(path, frame, {number: f"row {number}" for number in table.rows})
-        _check_shape(listing, table)
+        frame = (listing := as_typed(path, table)).table
         if "start" in frame:
             read_times(listing, table)
         if "path" in frame:
@@ -94,6 +102,17 @@ class SheetReader:
             if "channel" in frame:
                 read_channels(listing)
         return listing
+
+
+def as_typed(path: Path, table: Table) -> Listing:
+    """The cells by role or header, and by the row numbers that a spreadsheet shows."""
+    frame = pd.DataFrame(
+        {name: [row[at] for row in table.rows.values()] for at, name in _names(table).items()},
+        index=list(table.rows),
+    )
+    listing = Listing(path, frame, {number: f"row {number}" for number in table.rows})
+    _check_shape(listing, table)
+    return listing
 
 
 def _check_shape(listing: Listing, table: Table) -> None:

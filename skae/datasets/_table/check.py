@@ -39,10 +39,12 @@ class Check:
         return Corpus(listing.table.assign(**spelt).reset_index(drop=True))
 
     def segments(self, listing: Listing) -> pd.DataFrame:
-        """Each stretch once, whatever is written on it."""
+        """Each stretch once, whatever is written on it, and its speaker if any is known."""
         self._check_times(listing)
         listing.refuse_faults()
         table = listing.table.filter(["path", "channel", "start", "end"]).drop_duplicates()
+        if "speaker" in listing.table:
+            table = table.assign(speaker=self.without_gaps(listing.table["speaker"]))
         return table if "start" in table else table.assign(start=0.0, end=math.inf)
 
     def without_gaps(self, column: pd.Series) -> pd.Series:
