@@ -47,6 +47,7 @@ def demo(out: Path, force: bool) -> None:
 @_options.corpus
 @_options.features
 @_options.model
+@_options.unlabelled
 @click.option("--folds", type=click.IntRange(2), help="How many.  [default: up to 10]")
 @click.option("--fold-column", metavar="NAME", help="The sheet's own folds, or train and test.")
 @click.option("--test", type=Path, metavar="CORPUS", help="Train on CORPUS, and test on this one.")
@@ -60,7 +61,8 @@ def demo(out: Path, force: bool) -> None:
 @click.option(
     "--other-speakers",
     is_flag=True,
-    help="With --test or --model: ids that both sides use are not the same people.",
+    help="With --test or --model: ids that both sides use are not the same people. With "
+    "--unlabelled: whoever lacks an id of CORPUS there is nobody in it.",
 )
 @click.option(
     "--covariates",
@@ -85,8 +87,11 @@ def evaluate(
     if model and (chosen.settings or chosen.tune):
         raise click.UsageError("--model is tested as it is, so --set and --tune do not apply.")
     # Of a folder and a sheet, the pattern is the folder's.
+    has_other = test or options["unlabelled"]
+    if options["unlabelled"] and not (corpus.is_dir() or (test and test.is_dir())):
+        options["unlabelled_pattern"] = options["unlabelled_pattern"] or read.keywords["pattern"]
     corpora = {
-        name: read(path, pattern=None) if test and not path.is_dir() else read(path)
+        name: read(path, pattern=None) if has_other and not path.is_dir() else read(path)
         for name, path in (("corpus", corpus), ("test", test))
         if path
     }

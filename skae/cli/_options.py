@@ -67,7 +67,7 @@ def _together(heading: str, *decorators: Decorator) -> Decorator:
     return decorate
 
 
-def take_shared(options: dict[str, Any]) -> tuple[Callable[..., Any], "skae.study.ModelOptions"]:
+def take_shared(options: dict[str, Any]) -> tuple[partial[Any], "skae.study.ModelOptions"]:
     """Take out of a command's options those that read a corpus, and those that choose a model."""
     fields = skae.study.ModelOptions.__dataclass_fields__
     model = skae.study.ModelOptions(**{x: options.pop(x) for x in fields if x in options})
@@ -120,10 +120,17 @@ encoding = click.option(
     "--encoding", metavar="NAME", help="Of text that is not UTF-8 or UTF-16, e.g. cp1252."
 )
 
+participants = click.option(
+    "--participants",
+    type=FILE,
+    help="A sheet with one row a person or a recording, whose columns are joined to the rows.",
+)
+
 corpus = _together(
     _READING,
     click.argument("corpus", type=click.Path(path_type=Path)),
     click.option("--pattern", help="What a folder's names mean, e.g. '{speaker}/{label}/*'."),
+    participants,
     *(
         click.option(f"--{role}-column", metavar="NAME", help=f"The sheet's column of {what}.")
         for role, what in (
@@ -199,6 +206,22 @@ model = _together(
         metavar="N",
         show_default=True,
         help="The same seed gives the same result.",
+    ),
+)
+
+unlabelled = _together(
+    "The model",
+    click.option(
+        "--unlabelled",
+        multiple=True,
+        metavar="FOLDER",
+        type=click.Path(exists=True, path_type=Path),
+        help="Learn also from the recordings in this folder or sheet. Can be repeated.",
+    ),
+    click.option(
+        "--unlabelled-pattern",
+        metavar="PATTERN",
+        help="Who speaks in those, e.g. '{speaker}_*'.  [default: --pattern, if they fit it]",
     ),
 )
 

@@ -16,13 +16,7 @@ from skae.cli._workers import tied_workers
 @_options.corpus
 @_options.features
 @_options.model
-@click.option(
-    "--unlabelled",
-    multiple=True,
-    metavar="FOLDER",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Learn also from the recordings in this folder. Can be repeated.",
-)
+@_options.unlabelled
 @click.option("--allow-unlabelled", is_flag=True, help="Learn also from rows with an empty label.")
 @_options.running
 @tied_workers()

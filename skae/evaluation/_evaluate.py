@@ -22,6 +22,7 @@ from skae.evaluation._predict.out_of_fold import cross_validate
 from skae.evaluation._predict.task import Outcome
 from skae.evaluation._result import Evaluation
 from skae.evaluation._study import Seed, Study, prepare_study
+from skae.evaluation._unlabelled import with_unlabelled
 
 
 def evaluate(
@@ -32,6 +33,8 @@ def evaluate(
     speakers: ArrayLike | None = None,
     categories: ArrayLike | None = None,
     covariates: Covariates = None,
+    X_unlabelled: Matrix | None = None,
+    unlabelled_speakers: ArrayLike | None = None,
     cv: FoldPlan = None,
     split_by_clip: bool = False,
     positive: object = None,
@@ -70,6 +73,12 @@ def evaluate(
     covariates : DataFrame or dict of columns, optional
         What might give the label away, such as sex, age or site. The model does not get them.
         By default, the :func:`usual_covariates` among the columns of `X`.
+    X_unlabelled : sequence of recordings, or array-like, optional
+        More of the same kind as `X`, without labels, to learn from as in
+        :func:`skae.fit_with_unlabelled`. A fold gets none of a speaker that it tests, nor of one
+        who has a copy of a tested speaker's recording, or a part of the same file.
+    unlabelled_speakers : array-like of shape (n_unlabelled,), optional
+        Who speaks in each of those rows. Needed with them, unless `split_by_clip` is chosen.
     cv : int, array-like, splitter or iterable, optional
         The number of folds, each row's fold, a scikit-learn splitter, or (train, test) pairs.
         They may not split a speaker. One pair, or folds named "train" and "test", make a
@@ -137,6 +146,7 @@ def evaluate(
     study = prepare_study(
         model, X, y, speakers, categories, cv, split_by_clip, random_state, n_jobs, verbose
     )
+    study = with_unlabelled(study, X_unlabelled, unlabelled_speakers, n_jobs, verbose)
     split = study.task.model
     tests = {
         name: PermutationTest.plan(study, name, n_permutations, refit_permutations, n_jobs, verbose)
@@ -182,6 +192,7 @@ def _method(study: Study, outcome: Outcome, n_permutations: int, refit: bool) ->
         "n_folds": len(study.folds),
         "n_training_rows": len(study.trained),
         "n_training_speakers": len(np.unique(study.task.units[study.trained])),
+        "n_unlabelled": len(study.task.unlabelled.voices) if study.task.unlabelled else 0,
         "chosen": [{name: str(x) for name, x in choice.items()} for choice in outcome.chosen],
         "n_permutations": int(n_permutations),
         "refit_permutations": bool(refit),

@@ -12,6 +12,7 @@ from skae._utils.typing import Array, Matrix
 from skae.evaluation._predict.folds import FoldPlan
 from skae.evaluation._predict.out_of_fold import cross_validate
 from skae.evaluation._study import Seed, Study, prepare_study
+from skae.evaluation._unlabelled import with_unlabelled
 
 _N_SIZES = 5
 
@@ -23,6 +24,8 @@ def learning_curve(
     *,
     speakers: ArrayLike,
     categories: ArrayLike | None = None,
+    X_unlabelled: Matrix | None = None,
+    unlabelled_speakers: ArrayLike | None = None,
     sizes: Sequence[int] | None = None,
     cv: FoldPlan = None,
     random_state: Seed = 0,
@@ -46,6 +49,8 @@ def learning_curve(
         Who speaks in each row.
     categories : array-like of shape (n_samples,), optional
         As for :func:`evaluate`.
+    X_unlabelled, unlabelled_speakers : array-like, optional
+        As for :func:`evaluate`. They are the same for every size.
     sizes : sequence of int, optional
         Numbers of training speakers. By default five, up to all that the smallest fold has.
     cv : int, array-like, splitter or iterable, optional
@@ -82,6 +87,7 @@ def learning_curve(
     study = prepare_study(
         model, X, y, speakers, categories, cv, False, random_state, n_jobs, verbose
     )
+    study = with_unlabelled(study, X_unlabelled, unlabelled_speakers, n_jobs, verbose)
     rng, units = np.random.default_rng(study.task.seed), study.task.units
     orders = [_in_turn(study, train, rng) for train, _ in study.folds]
     if (most := min(map(len, orders))) < 2:

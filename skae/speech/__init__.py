@@ -5,6 +5,8 @@ from skae.speech._label import label_recordings
 from skae.speech._model import make_speech_model
 from skae.speech._speaker_scaler import SpeakerScaler
 from skae.speech._two_stage import TwoStageClassifier
+from skae.speech._unlabelled import check_takes_unlabelled as check_takes_unlabelled
+from skae.speech._unlabelled import fit_steps as fit_steps
 from skae.speech._unlabelled import fit_with_unlabelled
 
 __all__ = [

@@ -1,5 +1,6 @@
 """Rows without labels, taken through a pipeline beside the labelled ones."""
 
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
@@ -27,7 +28,7 @@ def fit_with_unlabelled(
     A pipeline's own ``fit`` would hand `X_unlabelled` to the classifier as they are. Here they go
     through each step first. A :class:`DenoisedFeatures` learns from them as well, and other
     transformers from the labelled rows alone. It helps most when labels are few. For a fair
-    score, keep the test speakers out of them.
+    score, keep the test speakers out of them, as :func:`skae.evaluation.evaluate` does.
 
     Parameters
     ----------
@@ -64,22 +65,36 @@ def fit_with_unlabelled(
     True
     """
     *transformers, last = _steps(model)
+    if has_any := n_rows(X_unlabelled) > 0:
+        check_takes_unlabelled(model)
+    X, X_unlabelled = fit_steps(transformers, X, y, X_unlabelled)
+    last.fit(X, y, **params, **({"X_unlabelled": X_unlabelled} if has_any else {}))
+    return model
+
+
+def fit_steps(
+    transformers: Iterable[BaseEstimator], X: Recordings, y: ArrayLike, X_unlabelled: Recordings
+) -> tuple[Any, Any]:
+    """Fit the steps before the last, and return both kinds of rows as they leave them."""
     has_any = n_rows(X_unlabelled) > 0
-    if has_any and not takes_unlabelled(last):
-        raise ValueError(
-            f"The model's last step, a {type(last).__name__}, cannot be given X_unlabelled. "
-            "A search can, but only around the classifier alone, as the pipeline's last step."
-        )
     with Measurements.current():
-        for step in transformers:
+        for step in (inner for outer in transformers for inner in _steps(outer)):
             if has_any and isinstance(step, DenoisedFeatures):
                 X = step.fit(join_rows(X, X_unlabelled)).transform(X)
             else:
                 X = step.fit_transform(X, y)
             if has_any:
                 X_unlabelled = step.transform(X_unlabelled)
-    last.fit(X, y, **params, **({"X_unlabelled": X_unlabelled} if has_any else {}))
-    return model
+    return X, X_unlabelled
+
+
+def check_takes_unlabelled(model: BaseEstimator) -> None:
+    if not takes_unlabelled(model):
+        raise ValueError(
+            f"The model's last step, a {type(_steps(model)[-1]).__name__}, cannot be given "
+            "X_unlabelled. A search can, but only around the classifier alone, as the pipeline's "
+            "last step."
+        )
 
 
 def takes_unlabelled(model: BaseEstimator) -> bool:

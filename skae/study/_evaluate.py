@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from skae import evaluation
+from skae._utils.cells import person
 from skae._utils.fitted import fitted_parts
 from skae._utils.options import as_list, refuse_together
 from skae._utils.typing import Array
@@ -27,6 +28,7 @@ from skae.study._model import (
 )
 from skae.study._result import CorpusEvaluation
 from skae.study._run import Run
+from skae.study._unlabelled import Source, check_speakers, name_strangers, read_unlabelled
 
 
 def evaluate_corpus(
@@ -39,6 +41,8 @@ def evaluate_corpus(
     test: Corpus | None = None,
     map_labels: Mapping[str, str] | None = None,
     other_speakers: bool = False,
+    unlabelled: Source | Sequence[Source] = (),
+    unlabelled_pattern: str | None = None,
     covariates: Sequence[str] | None = None,
     positive: object = None,
     learning_curve: bool = False,
@@ -68,7 +72,11 @@ def evaluate_corpus(
     map_labels : mapping of str to str, optional
         New names for labels, in both corpora.
     other_speakers : bool, default=False
-        With `test` or a model file: ids that both sides use are not the same people.
+        With `test` or a model file: ids that both sides use are not the same people. With
+        `unlabelled`: whoever lacks an id of the corpus there is nobody in it.
+    unlabelled, unlabelled_pattern : optional
+        More recordings to learn from, as in :func:`train_on_corpus`. Each fold is kept from
+        those of the speakers that it tests, so their speakers must be known.
     covariates : sequence of str, optional
         Columns that might give the label away, besides sex, age, site and device.
     positive : label, optional
@@ -124,6 +132,7 @@ def evaluate_corpus(
     refuse_together(folds=folds, fold_column=fold_column, test=test)
     refuse_together(model=file, folds=folds, test=test)
     refuse_together(model=file, learning_curve=learning_curve)
+    refuse_together(model=file, unlabelled=unlabelled)
     refuse_together(split_by_clip=split_by_clip, learning_curve=learning_curve)
     corpora = _renamed([corpus] if test is None else [corpus, test], map_labels or {})
     _check(corpora, split_by_clip)
@@ -141,8 +150,12 @@ def evaluate_corpus(
             )
         inputs(options, corpora[-1])  # it must have the same columns
         estimator = make_model(options, corpora[0], run, random_state)
+    more = read_unlabelled(unlabelled, unlabelled_pattern, corpora, options, run)
+    if more and not (other_speakers or split_by_clip):
+        check_speakers(more, corpora)
     if out is not None:
-        read = [file, *speech_model_files(options), *(x for part in corpora for x in part.files)]
+        sources = [x for part in [*corpora, more] if part for x in part.files]
+        read = [file, *speech_model_files(options), *sources]
         run.claim(claimed := CorpusEvaluation.paths(out), read)
 
     with run.working():
@@ -165,6 +178,14 @@ def evaluate_corpus(
             "n_jobs": run.n_jobs,
             "verbose": run.verbose,
         }
+        if more:
+            more, faults = run.usable(name_strangers(more), fitted)
+            skipped += faults
+            # A tested speaker goes by another id in `rows` if a training speaker has theirs too.
+            tested = rows.table.get("speaker", [])[-len(corpora[-1]) :]
+            ids = dict(zip(map(person, corpora[-1].table.get("speaker", [])), tested, strict=False))
+            shared["X_unlabelled"] = more.paths
+            shared["unlabelled_speakers"] = [ids.get(person(x), x) for x in more.table["speaker"]]
         scores = evaluation.evaluate(
             estimator,
             X,
@@ -177,11 +198,11 @@ def evaluate_corpus(
         )
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
 
-    findings = list(scores.findings)
+    findings = [*scores.findings, *(evaluation.Finding("left-out", x) for x in rows.left_out)]
     if (file or test is not None) and not other_speakers:
         findings += check_ids(file or corpora[0], corpora[-1])
     if skipped:
-        share = f"{len(skipped)} of {len(skipped) + len(rows)} recordings"
+        share = f"{len(skipped)} of {len(skipped) + len(rows) + len(more or ())} recordings"
         findings += [evaluation.Finding("skipped", f"{share} could not be used, and were skipped.")]
     title = _title([file, *(part.source or part.sheet for part in corpora)])
     result = CorpusEvaluation(replace(scores, findings=findings), rows, curve, skipped, title)

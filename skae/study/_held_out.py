@@ -1,18 +1,16 @@
 """Testing on a corpus that the model was not made from: a second site, or a saved model."""
 
-import math
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
 
 from skae._utils.cells import identity
 from skae._utils.typing import Array
-from skae.datasets import Corpus
+from skae.datasets import Corpus, stack_rows
 from skae.evaluation import Finding
 from skae.persistence import find_heard
 
@@ -29,11 +27,10 @@ def join(train: Corpus, test: Corpus) -> Corpus:
     if test.speakers is not None:
         ids = tested["speaker"]
         tested["speaker"] = ids.mask(ids.isin(_shared(train, ids)), ids + " (test)")
-    table = pd.concat([train.table, tested], ignore_index=True)
-    gaps = {"start": 0.0, "end": math.inf}
-    if train.categories is not None:  # a test set without categories is scored by labels alone
-        gaps["category"] = train.categories[0]
-    return replace(train, table=table.fillna(gaps).fillna(""))
+    if train.categories is not None and test.categories is None:
+        tested["category"] = train.categories[0]  # it is scored by labels alone
+    left_out = (*train.left_out, *test.left_out)
+    return replace(train, table=stack_rows([train.table, tested]), left_out=left_out)
 
 
 def labels_for(model: BaseEstimator, corpus: Corpus) -> Array:

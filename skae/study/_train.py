@@ -1,6 +1,5 @@
 """From a corpus to a model, and its file."""
 
-import math
 import os
 import tempfile
 import warnings
@@ -10,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.pipeline import Pipeline
 
 import skae
 from skae._utils.fitted import fitted_parts
 from skae._utils.indexing import take_rows
-from skae._utils.options import as_list, notes
+from skae._utils.options import notes
 from skae._utils.speakers import check_labels_vary, with_speakers
 from skae.audio import ClipTransformer
-from skae.datasets import Corpus, list_recordings
+from skae.datasets import Corpus, stack_rows
+from skae.study._held_out import spelt_as
 from skae.study._model import (
     ModelOptions,
     fill_in,
@@ -30,6 +29,7 @@ from skae.study._model import (
     speech_model_files,
 )
 from skae.study._run import Run
+from skae.study._unlabelled import Source, name_strangers, read_unlabelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,8 @@ def train_on_corpus(
     model: ModelOptions | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
-    unlabelled: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    unlabelled: Source | Sequence[Source] = (),
+    unlabelled_pattern: str | None = None,
     random_state: int = 0,
     **running: Any,
 ) -> Training:
@@ -82,8 +83,11 @@ def train_on_corpus(
         Which model to fit.
     out : str or Path, optional
         The model file to write.
-    unlabelled : str, Path or sequence of them, optional
-        Folders of more recordings to learn from, which need no labels.
+    unlabelled : str, Path, Corpus or sequence of them, optional
+        Folders or sheets of more recordings to learn from, which need no labels. One that is
+        over twice as long as any row of `corpus` is taken turn by turn.
+    unlabelled_pattern : str, optional
+        What their names say of who speaks. By default the corpus's own pattern, if they fit it.
     random_state : int, default=0
         Seeds the model, and the folds of a search.
     **running
@@ -115,10 +119,8 @@ def train_on_corpus(
     make_model(options, corpus, run, random_state)  # a wrong option fails before the long part
     if options.tune and corpus.speakers is None:
         raise ValueError(f"{corpus.name}: `tune` needs speaker ids, to hold speakers out.")
-    if folders := as_list(unlabelled):
-        if options.feature_columns:
-            raise ValueError(f"{corpus.name}: a table of features cannot learn from recordings.")
-        corpus = _with_unlabelled(corpus, folders)
+    if more := read_unlabelled(unlabelled, unlabelled_pattern, [corpus], options, run):
+        corpus = _with_rows(corpus, name_strangers(more))
     if out is not None:
         run.claim([Path(out)], [*corpus.files, *speech_model_files(options)])
     with run.working():
@@ -135,17 +137,12 @@ def train_on_corpus(
     return Training(fitted, options, corpus, skipped)
 
 
-def _with_unlabelled(corpus: Corpus, folders: list[Path]) -> Corpus:
-    """Add the recordings that `corpus` does not use. Each counts as a speaker of its own."""
-    used = {file.resolve() for file in corpus.files}
-    paths: dict[Path, None] = {}
-    for folder in folders:
-        if not (found := {x.resolve() for x in list_recordings(folder)} - used):
-            raise ValueError(f"{folder}: it has no recordings besides those of the corpus.")
-        paths |= dict.fromkeys(sorted(found))
-    known = {"path": list(paths), "speaker": [*map(str, paths)], "start": 0.0, "end": math.inf}
-    added = pd.DataFrame({column: known.get(column, "") for column in corpus.table})
-    return replace(corpus, table=pd.concat([corpus.table, added], ignore_index=True))
+def _with_rows(corpus: Corpus, more: Corpus) -> Corpus:
+    added = more.table.drop(columns=[] if "speaker" in corpus.table else "speaker")
+    if "speaker" in added:
+        added["speaker"] = spelt_as(corpus.table["speaker"], added["speaker"])
+    annotations = (*corpus.annotations, *more.annotations)
+    return replace(corpus, table=stack_rows([corpus.table, added]), annotations=annotations)
 
 
 def _fit(options: ModelOptions, everything: Corpus, run: Run, random_state: int) -> Pipeline:

@@ -13,10 +13,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skae._utils.composition import contains, parts, seed_unseeded, transform_through
+from skae._utils.indexing import n_rows
 from skae._utils.typing import Array, Matrix
 from skae.audio import AcousticFeatures, ClipTransformer
 from skae.evaluation._predict.folds import Folds, speaker_folds
-from skae.speech import DenoisedFeatures, SpeakerScaler, TwoStageClassifier
+from skae.speech import DenoisedFeatures, SpeakerScaler, TwoStageClassifier, fit_steps
 
 _INNER_FOLDS = 3
 
@@ -84,7 +85,13 @@ class Model:
                 )
 
     def fit(
-        self, X: Matrix, y: Array, speakers: Array, categories: Array | None, seed: int
+        self,
+        X: Matrix,
+        y: Array,
+        speakers: Array,
+        categories: Array | None,
+        seed: int,
+        unlabelled: Matrix,
     ) -> tuple["Model", Matrix]:
         """Fit a clone, as a pipeline would. Also return the rows that its `rest` was given."""
         if y.dtype.kind != "f" and len(np.unique(y)) == 1:
@@ -92,13 +99,16 @@ class Model:
         whole = seed_unseeded(clone(self.whole), seed)
         for step in _splitting_steps(whole):
             step.set_params(cv=_inner_folds(step.get_params(deep=False)["cv"], y, speakers, seed))
+        extra = {"categories": categories} if self.needs_categories else {}
+        if n_rows(unlabelled):
+            model = self.split(whole)
+            rows, unlabelled = fit_steps(model.measuring, X, y, unlabelled)
+            model.rest.fit(rows, y, X_unlabelled=unlabelled, **extra)
+            return model, rows
         rows = _fit_measuring(whole, X, y)
         model = self.split(whole)
-        if model.needs_categories:
-            with config_context(enable_metadata_routing=True):
-                model.rest.fit(rows, y, categories=categories)
-        else:
-            model.rest.fit(rows, y)
+        with config_context(enable_metadata_routing=True if extra else None):
+            model.rest.fit(rows, y, **extra)
         return model, rows
 
     def measure(self, X: Matrix) -> Matrix:

@@ -27,7 +27,7 @@ from skae.speech import DenoisedFeatures, SpeakerScaler
 
 def predict_fold(task: Task, train: Array, test: Array, keep_model: bool) -> Outcome:
     with task.measurements, _failures_to_converge() as failures:
-        model, seen = _fit(task, train) if len(train) else (task.model, None)
+        model, seen = _fit(task, train, test) if len(train) else (task.model, None)
         unseen = model.measure(take_rows(task.X, test))
         found = {"label": predict(model.rest, unseen, task.targets["label"])}
 
@@ -50,10 +50,13 @@ def predict_fold(task: Task, train: Array, test: Array, keep_model: bool) -> Out
     return Outcome(found, failures, chosen, [describe(steps)], *kept)
 
 
-def _fit(task: Task, train: Array) -> tuple[Model, Matrix]:
+def _fit(task: Task, train: Array, test: Array) -> tuple[Model, Matrix]:
     y, category = task.targets["label"].values[train], task.targets.get("category")
     categories = category.values[train] if category else None
-    return task.model.fit(take_rows(task.X, train), y, task.units[train], categories, task.seed)
+    pool = task.unlabelled
+    others = take_rows(pool.X, pool.allowed(task.units[test])) if pool else []
+    X = take_rows(task.X, train)
+    return task.model.fit(X, y, task.units[train], categories, task.seed, others)
 
 
 @contextmanager

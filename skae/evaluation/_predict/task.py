@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from skae._utils.typing import Array, Matrix
@@ -11,6 +12,21 @@ from skae.evaluation._predict.description import Step
 from skae.evaluation._predict.importance import Families
 from skae.evaluation._predict.model import Model
 from skae.evaluation._predict.target import Target
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Rows that a fold may learn from, unless their voice is one that it tests."""
+
+    X: Matrix
+    #: Each row's speaker, as a number.
+    voices: Array
+    #: Pairs of such a voice and a unit of the task that is, or may be, the same person.
+    ties: Array
+
+    def allowed(self, tested_units: Array) -> Array:
+        barred = self.ties[np.isin(self.ties[:, 1], tested_units), 0]
+        return np.flatnonzero(~np.isin(self.voices, barred))
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,7 @@ class Task:
     #: The targets for which that model gives a score for each class, rather than labels.
     ranked: Collection[str] = ()
     importance: Families = False
+    unlabelled: Unlabelled | None = None
 
 
 @dataclass
