@@ -29,7 +29,7 @@ class SpeechEmbedding(ClipTransformer):
     A model such as Whisper has heard far more voices, languages and rooms than any corpus of
     emotions holds. Its middle layers, averaged over a clip, tell emotions apart better than
     :class:`AcousticFeatures` do. Choose it when the score matters more than being able to name
-    the features, and when a download of 1 GB and a slower first run are no obstacle.
+    the features, and when a download of 183 MB and a slower first run are no obstacle.
 
     The model is downloaded once, and works offline afterwards. Recordings never leave the machine.
     Only safetensors weights are read, and no code from the model's repository is run.
@@ -42,7 +42,7 @@ class SpeechEmbedding(ClipTransformer):
     layers : int or sequence of int, optional
         Encoder layers to pool, counted from 1. By default, those from a third to half of the
         depth. A row holds the changes from each to the next, and then the last one's state.
-        Deeper layers are neither loaded nor computed.
+        Deeper layers are neither loaded nor computed, and those of Whisper are not downloaded.
     revision : str, optional
         A branch, tag or commit on the hub.
     sample_rate : int, default=16000

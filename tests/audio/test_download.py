@@ -1,47 +1,95 @@
-"""A download that fails says why, in one line. The hub is a server of the test's own."""
+"""Downloads: what is fetched, and what a failure says. The hub is a server of the test's own."""
 
+import hashlib
 import http.server
 import json
+import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import huggingface_hub
+import numpy as np
 import pytest
 from huggingface_hub import constants
+from numpy.testing import assert_array_equal
+from safetensors.numpy import load_file, save
 from signals import vowel
 
 from skae.audio import SpeechEmbedding
+from skae.audio._pretrained import pooling, ranges
+from skae.audio._pretrained.checkpoint import Checkpoint
 
-COMMIT = "a" * 40
-SHAPE = {"encoder_layers": 2, "d_model": 8, "encoder_attention_heads": 1}
+MODEL, COMMIT, WEIGHTS = "lab/whisper", "a" * 40, "model.safetensors"
+SHAPE = {"encoder_layers": 12, "d_model": 8, "encoder_attention_heads": 1}
 CONFIG = json.dumps({"model_type": "whisper", "activation_function": "gelu"} | SHAPE).encode()
 
 
-class Hub(http.server.BaseHTTPRequestHandler):
-    """It lists no files. Those of `lab/cut` break off, and `lab/pickled` has only its config."""
+def random_whisper():
+    """Twelve layers, so that in the file the 11th and 12th lie between the second and third."""
+    modules = {"encoder.conv1": (8, 80, 3), "encoder.conv2": (8, 8, 3)}
+    modules |= {f"{half}.embed_positions": (100, 8) for half in ("encoder", "decoder")}
+    for layer in (f"{half}.layers.{n}" for half in ("encoder", "decoder") for n in range(12)):
+        modules |= {f"{layer}.self_attn.{x}_proj": (8, 8) for x in ("q", "k", "v", "out")}
+        modules |= {f"{layer}.{x}_layer_norm": (8,) for x in ("self_attn", "final")}
+        modules |= {f"{layer}.fc1": (16, 8), f"{layer}.fc2": (8, 16)}
+    random = np.random.default_rng(0)
+    return {
+        f"model.{module}.{kind}": random.standard_normal(size, np.float32)
+        for module, shape in modules.items()
+        for kind, size in (("weight", shape), ("bias", shape[0]))
+    }
 
+
+TENSORS = random_whisper()
+
+
+def size_of(*modules):
+    starts = tuple(f"model.encoder.{module}" for module in modules)
+    return sum(tensor.nbytes for name, tensor in TENSORS.items() if name.startswith(starts))
+
+
+def header_size(content):
+    return 8 + int.from_bytes(content[:8], "little")
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
     def do_CONNECT(self):
         self.send_error(403)
 
     def do_GET(self):
-        path = urlsplit(self.path).path
+        hub, path = self.server, urlsplit(self.path).path
+        hub.n_requests += 1
+        name = path.rpartition("/")[2]
         if path.startswith("/api"):
             self.answer(503)
-        elif not path.startswith(("/lab/cut/", "/lab/pickled/")):
+        elif not path.startswith(f"/{MODEL}/"):
             self.answer(404, {"X-Error-Code": "RepoNotFound"})
-        elif path.endswith("config.json"):
-            self.answer(200, {"ETag": '"1"', "Content-Length": len(CONFIG)}, CONFIG)
-        elif path.startswith("/lab/cut/"):
-            self.answer(200, {"ETag": '"2"', "Content-Length": 1000}, b"ten bytes.")
-        else:
+        elif name not in hub.files:
             self.answer(404, {"X-Error-Code": "EntryNotFound"})
+        elif hub.serves_ranges and "Range" in self.headers:
+            self.answer_range(hub.files[name])
+        else:
+            content = hub.files[name]
+            self.answer(200, {"ETag": f'"{hashlib.sha256(content).hexdigest()}"'}, content)
 
     do_HEAD = do_GET
 
+    def answer_range(self, content):
+        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        body = content[first : last + 1]
+        headers = {"Content-Range": f"bytes {first}-{last}/{len(content)}"}
+        if first >= header_size(content):
+            headers, body = self.server.spoil(headers, body)
+            self.server.tensor_bytes += len(body)
+        self.answer(206, headers, body)
+
     def answer(self, status, headers=(), body=b""):
         self.send_response(status)
-        for name, value in ({"X-Repo-Commit": COMMIT, "Content-Length": 0} | dict(headers)).items():
+        usual = {"X-Repo-Commit": self.server.commit, "Content-Length": len(body)}
+        for name, value in (usual | dict(headers)).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
@@ -51,46 +99,195 @@ class Hub(http.server.BaseHTTPRequestHandler):
         pass
 
 
+class Hub(http.server.ThreadingHTTPServer):
+    """It has one model, and lists no files. `spoil` may change an answer that holds tensors."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.files = {"config.json": CONFIG, WEIGHTS: save(TENSORS, {"format": "pt"})}
+        self.commit, self.serves_ranges, self.spoil = COMMIT, True, intact
+        self.n_requests = self.tensor_bytes = 0
+
+
+def intact(headers, body):
+    return headers, body
+
+
+def cut(headers, body):
+    return headers | {"Content-Length": len(body)}, body[:10]
+
+
+def short(headers, body):
+    return headers, body[:-1]
+
+
+def misplaced(headers, body):
+    return {"Content-Range": f"bytes 0-{len(body) - 1}/*"}, body
+
+
+def flipped(headers, body):
+    return headers, body[:-1] + bytes([body[-1] ^ 1])
+
+
+def point_at(url, monkeypatch):
+    template = url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    huggingface_hub.close_session()  # it has read the proxy settings
+
+
 @pytest.fixture
-def use_hub(tmp_path, monkeypatch):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+def hub(tmp_path, monkeypatch):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(time, "sleep", lambda _: None)  # between retries
+    with Hub() as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        address = f"127.0.0.1:{server.server_port}"
-
-        def use(as_proxy):
-            for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
-                monkeypatch.delenv(name, raising=False)
-                monkeypatch.delenv(name.upper(), raising=False)
-            monkeypatch.setenv("HTTPS_PROXY", f"http://{address}")
-            url = f"{'https' if as_proxy else 'http'}://{address}"
-            template = url + "/{repo_id}/resolve/{revision}/{filename}"
-            monkeypatch.setattr(constants, "ENDPOINT", url)
-            monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-            huggingface_hub.close_session()  # it has read the proxy settings
-
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        monkeypatch.setattr(time, "sleep", lambda _: None)  # between retries
-        yield use
+        point_at(f"http://127.0.0.1:{server.server_port}", monkeypatch)
+        yield server
         huggingface_hub.close_session()
         server.shutdown()
 
 
+def embed(model=MODEL, layers=3):
+    pooling._load.cache_clear()  # as in a new process
+    return SpeechEmbedding(model, layers=layers, cache=False).fit_transform([vowel()])
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    (folder / "config.json").write_bytes(CONFIG)
+    (folder / WEIGHTS).write_bytes(save(TENSORS))
+    return folder
+
+
+def test_only_the_layers_in_use_are_fetched_and_each_once(hub, whole, monkeypatch):
+    monkeypatch.setattr(ranges, "_PIECE", 5000)
+    assert_array_equal(embed(layers=2), embed(whole, layers=2))
+    assert hub.tensor_bytes == size_of("conv", "embed", "layers.0.", "layers.1.")
+    assert_array_equal(embed(layers=12), embed(whole, layers=12))
+    assert hub.tensor_bytes == size_of("")
+
+
+def test_once_fetched_it_makes_no_request(hub):
+    rows, hub.n_requests = embed(), 0
+    assert_array_equal(embed(), rows)
+    embed(layers=1)
+    assert hub.n_requests == 0
+
+
+def test_a_whole_copy_is_used(hub, whole):
+    for name in hub.files:
+        huggingface_hub.hf_hub_download(MODEL, name)
+    hub.n_requests = 0
+    assert_array_equal(embed(), embed(whole))
+    assert hub.n_requests == 0
+
+
+def test_a_server_without_ranges_gives_the_whole_file(hub, whole):
+    hub.serves_ranges = False
+    assert_array_equal(embed(), embed(whole))
+
+
+def test_shards(hub, whole):
+    places = {name: f"model-{at // 40 % 2}.safetensors" for at, name in enumerate(TENSORS)}
+    hub.files = {"config.json": CONFIG}
+    hub.files[f"{WEIGHTS}.index.json"] = json.dumps({"weight_map": places}).encode()
+    for file in set(places.values()):
+        hub.files[file] = save({x: TENSORS[x] for x in places if places[x] == file})
+    assert_array_equal(embed(), embed(whole))
+    assert hub.tensor_bytes == size_of("conv", "embed", "layers.0.", "layers.1.", "layers.2.")
+
+
 @pytest.mark.parametrize(
-    ("model", "as_proxy", "cause"),
-    [
-        ("lab/wisper", False, "is neither a folder nor a public model"),
-        ("my models/whisper/small", False, "is neither a folder nor a public model"),
-        ("lab/cut", True, r"the proxy refused \(403"),
-        ("lab/cut", False, "could not be downloaded.*received 10 bytes"),
-        ("lab/pickled", False, r"has no model\.safetensors"),
-    ],
+    ("fault", "cause"),
+    [(cut, "received 10 bytes"), (short, "sent other bytes"), (misplaced, "sent other bytes")],
 )
-def test_the_cause_is_named(use_hub, caplog, model, as_proxy, cause):
-    use_hub(as_proxy)
-    with pytest.raises(ValueError, match=f"^model '{model}' .*{cause}") as raised:
-        SpeechEmbedding(model, cache=False).fit_transform([vowel()])
-    assert "\n" not in str(raised.value)
+def test_a_download_that_fails_goes_on_where_it_was(hub, whole, caplog, fault, cause):
+    good = size_of("conv", "embed", "layers.0.")
+    hub.spoil = lambda *answer: (intact if hub.tensor_bytes < good else fault)(*answer)
+    with pytest.raises(ValueError, match=f"could not be downloaded.*{cause}.*Try again"):
+        embed()
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    hub.spoil, hub.tensor_bytes = intact, 0
+    assert_array_equal(embed(), embed(whole))
+    assert hub.tensor_bytes == size_of("layers.1.", "layers.2.")
+
+
+def test_a_part_that_is_damaged_on_the_disk_is_fetched_again(hub, tmp_path):
+    rows, hub.tensor_bytes = embed(), 0
+    (part,) = tmp_path.rglob("2-*.safetensors")
+    part.write_bytes(part.read_bytes()[:-4] + bytes(4))
+    assert_array_equal(embed(), rows)
+    assert hub.tensor_bytes == size_of("layers.1.")
+
+
+def test_those_who_start_at_once_share_one_download(hub):
+    checkpoint = Checkpoint.find(MODEL, None)[0]
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(checkpoint.fetch, [12] * 4)
+    assert others == [first] * 3
+    assert hub.tensor_bytes == size_of("")
+
+
+def test_a_model_without_weights_is_looked_up_again(hub, whole):
+    weights = hub.files.pop(WEIGHTS)
+    with pytest.raises(ValueError, match=r"has no model\.safetensors"):
+        embed()
+    hub.files[WEIGHTS], hub.commit = weights, "b" * 40
+    assert_array_equal(embed(), embed(whole))
+
+
+@pytest.mark.parametrize(
+    ("weights", "cause"),
+    [
+        (save(TENSORS)[:-100], "damaged or cut off"),
+        (b"<html>Please sign in</html>", "damaged or cut off"),
+        (save({x: tensor.astype("int8") for x, tensor in TENSORS.items()}), "is quantised"),
+        (save({x: TENSORS[x] for x in TENSORS if ".1." not in x}), r"lack .*layers\.1\."),
+    ],
+    ids=["cut", "html", "quantised", "incomplete"],
+)
+def test_unfit_weights_on_the_hub_are_refused(hub, weights, cause):
+    hub.files[WEIGHTS] = weights
+    with pytest.raises(ValueError, match=cause):
+        embed(layers=12)
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    return Path(huggingface_hub.hf_hub_download("openai/whisper-tiny", WEIGHTS))
+
+
+@pytest.mark.slow
+def test_a_known_model_is_checked_against_its_digests(tiny, hub, tmp_path):
+    hub.files[WEIGHTS], hub.spoil = tiny.read_bytes(), flipped
+    checkpoint = Checkpoint(MODEL, COMMIT)
+    with pytest.raises(ValueError, match="damaged, as their SHA-256 shows"):
+        checkpoint.fetch(4)
+    assert not list(tmp_path.rglob("*.safetensors"))
+    hub.spoil, truth = intact, load_file(tiny)
+    for part in checkpoint.fetch(4):
+        for name, tensor in load_file(part).items():
+            assert_array_equal(tensor, truth[name])
+
+
+def test_a_wrong_name_is_named(hub):
+    for model in ("lab/wisper", "my models/whisper/small"):
+        with pytest.raises(ValueError, match=f"^model '{model}' is neither a folder nor [^\n]*$"):
+            embed(model)
+
+
+def test_a_proxy_that_refuses_is_named(hub, monkeypatch, caplog):
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{hub.server_port}")
+    point_at(f"https://127.0.0.1:{hub.server_port}", monkeypatch)
+    with pytest.raises(ValueError, match=rf"^model '{MODEL}' .*the proxy refused \(403[^\n]*$"):
+        embed()
     assert not [record for record in caplog.records if record.levelname == "WARNING"]

@@ -36,14 +36,15 @@ def utterance(*pitches):
 @pytest.fixture
 def folder(tmp_path):
     """Whisper tiny's config, and the tensors of its first layer alone."""
-    source = Checkpoint.find(TINY, None)[0].fetch()
+    source = Checkpoint.find(TINY, None)[0]
     tensors = {
         name: tensor
-        for name, tensor in load_file(source / "model.safetensors").items()
+        for file in source.fetch(1)
+        for name, tensor in load_file(file).items()
         if name.startswith(("model.encoder.conv", "model.encoder.embed", "model.encoder.layers.0"))
     }
     save_file(tensors, tmp_path / "model.safetensors")
-    (tmp_path / "config.json").write_bytes((source / "config.json").read_bytes())
+    (tmp_path / "config.json").write_bytes((source.folder() / "config.json").read_bytes())
     return tmp_path
 
 
@@ -230,14 +231,13 @@ def test_a_model_on_the_hub_may_have_a_processor_config(transformers, tmp_path, 
     (remote / "processor_config.json").write_text(json.dumps({"feature_extractor": settings}))
     (snapshot := tmp_path / ("0" * 40)).mkdir()
 
-    def download(model, revision, allow_patterns, local_files_only=False):
-        offered = [] if local_files_only else os.listdir(remote)
-        for name in filter_repo_objects(offered, allow_patterns=allow_patterns):
+    def download(model, revision, allow_patterns):
+        for name in filter_repo_objects(os.listdir(remote), allow_patterns=allow_patterns):
             (snapshot / name).write_bytes((remote / name).read_bytes())
         return snapshot
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     monkeypatch.setattr(
-        huggingface_hub, "hf_hub_download", lambda x, name, revision: download(x, None, name) / name
+        huggingface_hub, "hf_hub_download", lambda x, name, **_: download(x, None, name) / name
     )
     assert_array_equal(SpeechEmbedding("a/b").fit_transform([vowel()]), expected)

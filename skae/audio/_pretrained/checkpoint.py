@@ -1,22 +1,28 @@
 """A pretrained model's files, in a folder or on the Hugging Face hub."""
 
 import hashlib
-import json
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from skae._utils.typing import Array
+from skae.audio._pretrained.digests import file_digest
+from skae.audio._pretrained.excerpt import Excerpt
 from skae.audio._pretrained.hub import downloading
+from skae.audio._pretrained.layout import (
+    CONFIG,
+    INDEX,
+    WEIGHTS,
+    has_weights,
+    read_json,
+    weight_files,
+)
 
-_CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 _PROCESSORS = "*processor_config.json"
 #: A folder's revision is a digest of these files. Stored models depend on the list.
-_DIGESTED = (_CONFIG, "preprocessor_config.json", "model*.safetensors*")
+_DIGESTED = (CONFIG, "preprocessor_config.json", "model*.safetensors*")
 _FLOATS = ("F16", "BF16", "F32", "F64")
 
 
@@ -44,47 +50,70 @@ class Checkpoint:
     def find(cls, model: str, revision: str | None) -> tuple["Checkpoint", Architecture]:
         """Fix the exact revision, and read the model's shape. No weights are downloaded yet."""
         is_local = Path(model).is_dir()
-        folder = Path(model) if is_local else _from_hub(model, revision, whole=False)
+        folder = Path(model) if is_local else _snapshot(model, revision)
         architecture = _read_architecture(folder, model)
         return cls(model, _digest(folder) if is_local else folder.name), architecture
 
-    def fetch(self) -> Path:
-        """The folder that holds exactly this revision, downloaded if need be."""
-        folder = Path(self.model)
-        if not self.revision.startswith("sha256:"):
-            folder = _from_hub(self.model, self.revision, whole=True)
-        elif not folder.is_dir() or _digest(folder) != self.revision:
-            raise ValueError(
-                f"The folder {folder} no longer holds the model that this was fitted with."
-            )
-        if absent := [file.name for file in _weight_files(folder) if not file.is_file()]:
+    @property
+    def is_local(self) -> bool:
+        return self.revision.startswith("sha256:")
+
+    def architecture(self) -> Architecture:
+        return _read_architecture(self.folder(), self.model)
+
+    def fetch(self, depth: int) -> list[Path]:
+        """Files with the weights of the first `depth` layers, downloaded if need be."""
+        is_here = self.is_local or self._is_whole()
+        files = weight_files(self.folder()) if is_here else self._download(depth)
+        if absent := [file.name for file in files if not file.is_file()]:
             raise ValueError(
                 f"model {self.model!r} has no {absent[0]}. Only safetensors weights are read, "
                 "since other formats can run code."
             )
-        for file in _weight_files(folder):
+        for file in files:
             _check_weights(file, self.model)
-        return folder
+        return files
 
     def portable(self) -> "Checkpoint":
         """The same, for a worker with another working directory."""
-        is_local = self.revision.startswith("sha256:")
-        return Checkpoint(str(Path(self.model).absolute()), self.revision) if is_local else self
+        model = str(Path(self.model).absolute()) if self.is_local else self.model
+        return Checkpoint(model, self.revision)
 
-    def architecture(self) -> Architecture:
-        return _read_architecture(self.fetch(), self.model)
+    def folder(self) -> Path:
+        """Where the config of exactly this revision is, and any weights that are here whole."""
+        if not self.is_local:
+            return _snapshot(self.model, self.revision)
+        folder = Path(self.model)
+        if not folder.is_dir() or _digest(folder) != self.revision:
+            raise ValueError(
+                f"The folder {folder} no longer holds the model that this was fitted with."
+            )
+        return folder
+
+    def _is_whole(self) -> bool:
+        """Whether the folder has all that is needed. Transformers needs a processor's config."""
+        folder = self.folder()
+        return has_weights(folder) and (
+            self.architecture().is_whisper or any(folder.glob(_PROCESSORS))
+        )
+
+    def _download(self, depth: int) -> list[Path]:
+        excerpt = Excerpt(self.model, self.revision)
+        if self.architecture().is_whisper and (parts := excerpt.fetch(depth)):
+            return parts
+        return weight_files(_download_whole(self.model, self.revision))
 
 
 class Tensors:
     """Reads the tensors of an encoder one by one, so that the others never reach memory."""
 
-    def __init__(self, checkpoint: Checkpoint, first_tensor: str) -> None:
+    def __init__(self, checkpoint: Checkpoint, depth: int, first_tensor: str) -> None:
         """Names are taken relative to the module that holds the tensor `first_tensor`."""
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
         from safetensors import safe_open
 
         self._model, self._files = checkpoint.model, {}
-        for path in _weight_files(checkpoint.fetch()):
+        for path in checkpoint.fetch(depth):
             file = safe_open(path, "numpy")
             self._files.update(dict.fromkeys(file.keys(), file))
         holders = (name for name in self._files if name.endswith(first_tensor))
@@ -116,9 +145,9 @@ def _check_weights(path: Path, model: str) -> None:
 
 
 def _read_architecture(folder: Path, model: str) -> Architecture:
-    if not (folder / _CONFIG).is_file():
-        raise ValueError(f"model {model!r} has no {_CONFIG}, so it is no Hugging Face model.")
-    config = _read_json(folder / _CONFIG)
+    if not (folder / CONFIG).is_file():
+        raise ValueError(f"model {model!r} has no {CONFIG}, so it is no Hugging Face model.")
+    config = read_json(folder / CONFIG)
     if config.get("model_type") == "whisper" and config["activation_function"] == "gelu":
         shape = config["encoder_layers"], config["d_model"], config["encoder_attention_heads"]
         return Architecture(True, *shape, config.get("num_mel_bins", 80))
@@ -128,55 +157,34 @@ def _read_architecture(folder: Path, model: str) -> Architecture:
     raise ValueError(f"model {model!r} is neither Whisper nor a model of waveforms.")
 
 
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+def _snapshot(model: str, revision: str | None) -> Path:
+    """The hub's folder with the config. Once weights are here, no newer revision is looked for."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with downloading(model):
+        if isinstance(config := try_to_load_from_cache(model, CONFIG, revision=revision), str):
+            folder = Path(config).parent
+            if has_weights(folder) or Excerpt(model, folder.name).is_begun():
+                return folder
+        return Path(hf_hub_download(model, CONFIG, revision=revision)).parent
 
 
-def _weight_files(folder: Path) -> list[Path]:
-    if (folder / _WEIGHTS).is_file() or not (folder / _INDEX).is_file():
-        return [folder / _WEIGHTS]
-    return [
-        folder / name for name in sorted(set(_read_json(folder / _INDEX)["weight_map"].values()))
-    ]
-
-
-def _from_hub(model: str, revision: str | None, *, whole: bool) -> Path:
-    """A snapshot with the config, or with all files. One that is here whole needs no network."""
+def _download_whole(model: str, commit: str) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    files = [_CONFIG, _PROCESSORS, _WEIGHTS, _INDEX, "model-*.safetensors"]
-    with suppress(OSError, ValueError):
-        folder = Path(
-            snapshot_download(model, revision=revision, allow_patterns=files, local_files_only=True)
-        )
-        needed = [folder / _CONFIG, *_weight_files(folder)]
-        if all(file.is_file() for file in needed) and any(folder.glob(_PROCESSORS)):
-            return folder
+    files = [CONFIG, _PROCESSORS, WEIGHTS, INDEX, "model-*.safetensors"]
     with downloading(model):
-        if not whole:
-            return Path(hf_hub_download(model, _CONFIG, revision=revision)).parent
-        folder = Path(snapshot_download(model, revision=revision, allow_patterns=files))
+        folder = Path(snapshot_download(model, revision=commit, allow_patterns=files))
         # Without a connection, that returns what is here. Asking for the rest tells why it is not.
-        for file in _weight_files(folder):
+        for file in weight_files(folder):
             if not file.is_file():
                 with suppress(RemoteEntryNotFoundError):
-                    hf_hub_download(model, file.name, revision=revision)
+                    hf_hub_download(model, file.name, revision=commit)
         return folder
 
 
 def _digest(folder: Path) -> str:
     files = sorted(file for pattern in _DIGESTED for file in folder.glob(pattern))
-    return _digest_files(tuple((file.absolute(), file.stat().st_ctime_ns) for file in files))
-
-
-@cache
-def _digest_files(files: tuple[tuple[Path, int], ...]) -> str:
-    digest = hashlib.sha256()
-    for path, _changed in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"
+    digests = bytes.fromhex("".join(map(file_digest, files)))
+    return f"sha256:{hashlib.sha256(digests).hexdigest()}"

@@ -64,7 +64,7 @@ class Embedder:
 
     def fetch(self) -> None:
         """Get what the workers would otherwise all fetch at once: the weights and the mel bank."""
-        self.checkpoint.fetch()
+        self.checkpoint.fetch(max(self.layers))
         if (shape := self.checkpoint.architecture()).is_whisper:
             mel_filters(shape.n_bands, "whisper")
 

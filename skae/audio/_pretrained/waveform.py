@@ -21,7 +21,9 @@ class WaveformEncoder:
         import torch
         from transformers import AutoFeatureExtractor, AutoModel, logging
 
-        folder, options = checkpoint.fetch(), {"local_files_only": True, "trust_remote_code": False}
+        checkpoint.fetch(depth)
+        folder = checkpoint.folder()
+        options = {"local_files_only": True, "trust_remote_code": False}
         self._prepare = AutoFeatureExtractor.from_pretrained(folder, **options)
         verbosity = logging.get_verbosity()
         logging.set_verbosity_error()  # or it lists every tensor that is left out on purpose

@@ -36,7 +36,8 @@ class WhisperEncoder:
     wants_threads = True
 
     def __init__(self, checkpoint: Checkpoint, depth: int) -> None:
-        tensor, n_heads = Tensors(checkpoint, "conv1.weight"), checkpoint.architecture().n_heads
+        tensor = Tensors(checkpoint, depth, "conv1.weight")
+        n_heads = checkpoint.architecture().n_heads
         self._first, self._second = _affine(tensor, "conv1"), _affine(tensor, "conv2")
         self._filters = mel_filters(self._first.weights.shape[1] // 3, "whisper")
         self._positions = tensor("embed_positions.weight")
