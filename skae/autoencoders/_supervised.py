@@ -11,7 +11,7 @@ from joblib import Memory
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_memory
 
-from skae._network.layers import Layer
+from skae._network.layers import Layer, cast
 from skae._network.objectives import Penalty
 from skae._network.scaling import LARGEST, Scaler
 from skae._solver.adaptive_decay import auto_decays, optimize_with_adaptive_decay
@@ -149,6 +149,8 @@ class SupervisedNetwork(NetworkEstimator):
             self.autoencoders_ = check_memory(memory).cache(pretrain)(
                 recipes, rows, validation, self.row_digests_, self.scaler_
             )
+            for autoencoder in self.autoencoders_:
+                autoencoder.network_ = self._rounded(autoencoder.network_)
             encoders = join(self.autoencoders_)[0]
         self.loss_history_ = histories(self.autoencoders_)
         return encoders
@@ -206,7 +208,11 @@ class SupervisedNetwork(NetworkEstimator):
         layers, history = run(problem, budget)
         self.loss_history_["fine-tuning"] = history
         warn_if_unfinished(history, budget.name, "fine_tune_iter", self.fine_tune_iter)
-        return layers
+        return self._rounded(layers)
+
+    def _rounded(self, layers: list[Layer]) -> list[Layer]:
+        """Rounded to single precision, which halves their file. Unscaled rows may need more."""
+        return layers if self.scaling_ is None else cast(cast(layers, np.float32), np.float64)
 
     def _check_parameters(self) -> None:
         check_number("fine_tune_iter", self.fine_tune_iter, 0, integer=True)

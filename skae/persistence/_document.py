@@ -6,12 +6,14 @@ A node is a JSON value, a list of nodes, or one of these objects:
 - ``{"same": n}``, the object with that id once more;
 - ``{"name": name}``, a function or class itself, such as `f_classif` or `numpy.float64`;
 - ``{"array": n}`` and ``{"other": n}``, which point into the lists of the `Document`;
+- ``{"array": n, "widen": true}``, an array of float64 that is kept, without loss, in float32;
 - ``{kind: [node]}``, a value of one of the `KINDS`.
 """
 
 import inspect
 import math
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -60,8 +62,9 @@ def take_apart(model: object) -> Document:
         if id(value) in written:
             return written[id(value)][1]
         if cls in (np.ndarray, np.memmap) and not value.dtype.hasobject:
-            written[id(value)] = value, {"array": len(document.arrays)}
-            document.arrays.append(value)
+            widen = {"widen": True} if _fits_float32(value) else {}
+            written[id(value)] = value, {"array": len(document.arrays), **widen}
+            document.arrays.append(value.astype(np.float32) if widen else value)
             return written[id(value)][1]
         if (declaration := declaration_of(cls)) or is_trusted(cls):
             written[id(value)] = value, {"same": (number := len(written))}
@@ -87,6 +90,7 @@ def take_apart(model: object) -> Document:
 
 def put_together(document: Document, format_version: int) -> Any:
     objects: dict[int, object] = {}
+    widened = cache(lambda number: document.arrays[number].astype(float))  # shared stays shared
 
     def value_of(node: Node) -> Any:
         match node:
@@ -108,6 +112,8 @@ def put_together(document: Document, format_version: int) -> Any:
                 return objects[number]
             case {"name": name}:
                 return find_trusted(name)
+            case {"array": number, "widen": True}:
+                return widened(number)
             case {"array": number}:
                 return document.arrays[number]
             case {"other": number}:
@@ -118,6 +124,11 @@ def put_together(document: Document, format_version: int) -> Any:
         return node
 
     return value_of(document.root)
+
+
+def _fits_float32(array: Array) -> bool:
+    with np.errstate(over="ignore", under="ignore"):
+        return array.dtype == np.float64 and np.array_equal(array, array.astype(np.float32))
 
 
 def _state_of(value: object, declaration: Declaration | None) -> State:

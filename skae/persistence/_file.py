@@ -98,12 +98,13 @@ def save(
         ) from error
     except ValueError as error:
         raise ValueError(f"The model cannot be saved: {error}. Nothing was written.") from error
+    # Floats hardly shrink, and unpacking them would be much of the time to load.
+    floats = {_ARRAY.format(at) for at, x in enumerate(document.arrays) if x.dtype.kind == "f"}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, member in (members | people).items():
-            # Weights hardly shrink, and unpacking them would be much of the time to load.
-            is_array = name.endswith(".npy")
-            archive.writestr(name, member, zipfile.ZIP_STORED if is_array else zipfile.ZIP_DEFLATED)
+            method = zipfile.ZIP_STORED if name in floats else zipfile.ZIP_DEFLATED
+            archive.writestr(name, member, method)
     write_atomically(path, content.getvalue())
 
 

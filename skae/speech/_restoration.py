@@ -20,15 +20,20 @@ _CLEAN_SAY, _MOST_ROWS = 0.35, 1500
 #: Copies in heavy noise resemble noise, so the cut is a little stricter than for clean clips.
 _STRANGE = -0.93
 _N_PARTS = 16
+#: The weights between features are rounded to so many steps on either side of zero.
+_STEPS = 63
 
 
-@stored("Restoration")
+@stored("Restoration", added={"step": 1.0, "own_weights": 0.0})
 @dataclass
 class Restoration:
     """Maps a clip's features to those that it would have had as a training clip."""
 
     scaler: Scaler
+    #: The weights between features, in units of `step`, and that of each feature on itself.
     weights: Array
+    step: float
+    own_weights: Array
     bias: Array
     #: What the training clips are like, by themselves and with their copies.
     as_clean: Familiarity
@@ -43,7 +48,8 @@ class Restoration:
         scaler = Scaler(clean.mean(axis=0, dtype=float), np.where(deviation, deviation, 1), _LIMIT)
         for version in versions.swapaxes(0, 1):
             version[:] = scaler.transform(version)
-        return cls(scaler, *ridge(versions, alpha), as_clean, as_degraded)
+        weights, bias = ridge(versions, alpha)
+        return cls(scaler, *quantise(weights), bias, as_clean, as_degraded)
 
     def __call__(self, rows: Array) -> Array:
         """The restored rows, in their own units. In float64, a row's neighbours cannot matter.
@@ -54,7 +60,8 @@ class Restoration:
         inputs = self.scaler.transform(rows)
         # A product copies its weights to float64, so it gets only a few columns at a time.
         parts = np.array_split(self.weights, _N_PARTS, axis=1)
-        scores = np.hstack([inputs @ part for part in parts]) + self.bias
+        scores = np.hstack([inputs @ part for part in parts]) * self.step
+        scores += inputs * self.own_weights + self.bias
         as_clean, as_degraded = self.as_clean.score(rows), self.as_degraded.score(rows)
         is_strange = _CLEAN_SAY * as_clean + (1 - _CLEAN_SAY) * as_degraded < _STRANGE
         restored = self.scaler.inverse_transform(scores).astype(np.float32)
@@ -83,6 +90,18 @@ def ridge(inputs: Array, alpha: float) -> tuple[Array, Array]:
     factor = linalg.cho_factor(covariance.T, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve(factor, cross.T, overwrite_b=True, check_finite=False)
     return weights, target_mean - mean @ weights
+
+
+def quantise(weights: Array) -> tuple[Array, float, Array]:
+    """A matrix, which is overwritten, as a byte for each weight, their unit, and the diagonal.
+
+    The diagonal is far larger than the rest, and would make the unit coarse.
+    """
+    diagonal = weights.diagonal().copy()
+    np.fill_diagonal(weights, 0)
+    step = float(max(weights.max(), -weights.min())) / _STEPS or 1.0
+    weights /= step
+    return weights.round(out=weights).astype(np.int8), step, diagonal
 
 
 def _familiarity(versions: Array) -> Familiarity:

@@ -62,6 +62,16 @@ def again(model, tmp_path):
     return skae.load(tmp_path / "model.skae")
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [0.5, 0.1, 1e300, 1e-300, np.nan])
+def test_an_array_comes_back_exactly_whether_or_not_single_precision_holds_it(value, tmp_path):
+    scaler = StandardScaler().fit(np.eye(2))
+    scaler.mean_ = scaler.var_ = np.array([1, value])
+    loaded = again(scaler, tmp_path)
+    assert_array_equal(loaded.mean_, [1.0, value], strict=True)
+    assert loaded.mean_ is loaded.var_
+
+
 @pytest.mark.parametrize(
     "model",
     [

@@ -9,7 +9,7 @@ import skae
 from skae import DenoisedFeatures, StackedAutoencoderClassifier, make_speech_model
 from skae.audio import AudioError, Degradation, LogMelPatch, load_audio
 from skae.audio._degradation import _record
-from skae.speech._restoration import ridge
+from skae.speech._restoration import quantise, ridge
 
 SMALL = LogMelPatch(8, 4)
 
@@ -26,6 +26,14 @@ def test_the_weights_are_a_ridge_regression_towards_reliability():
     assert_allclose(inputs @ weights + bias, peer.predict(inputs) + inputs @ prior, atol=1e-4)
 
 
+def test_rounding_keeps_the_weights_to_within_a_hundredth_of_the_largest():
+    weights = np.random.default_rng(0).uniform(-0.01, 0.01, (40, 40)) + np.eye(40)
+    between, step, diagonal = quantise(weights.copy())
+    assert between.dtype == np.int8
+    assert_allclose(between * step + np.diag(diagonal), weights, rtol=0, atol=1e-4)
+    assert_array_equal(quantise(np.full((1, 1), 0.5))[0], 0)
+
+
 def test_a_telephone_moves_denoised_features_less(corpus):
     band = butter(6, (300, 3400), "bandpass", fs=16_000, output="sos")
     denoiser, unheard = DenoisedFeatures().fit(corpus.paths[:32]), corpus.paths[32:48]
@@ -38,8 +46,19 @@ def test_a_telephone_moves_denoised_features_less(corpus):
     assert shift(denoiser) < 0.75 * shift(denoiser.transformer_)
 
 
-def test_what_is_unlike_the_training_clips_is_not_made_to_look_like_them(corpus):
-    model = make_speech_model().fit(corpus.paths[:32], corpus.labels[:32])
+@pytest.fixture(scope="module")
+def model(corpus):
+    return make_speech_model().fit(corpus.paths[:32], corpus.labels[:32])
+
+
+def test_the_default_model_has_a_small_file_and_loses_nothing_by_it(model, corpus, tmp_path):
+    skae.save(model, tmp_path / "model.skae")
+    assert (tmp_path / "model.skae").stat().st_size < 5e6
+    loaded, new = skae.load(tmp_path / "model.skae"), corpus.paths[32:48]
+    assert_array_equal(loaded.predict_proba(new), model.predict_proba(new))
+
+
+def test_what_is_unlike_the_training_clips_is_not_made_to_look_like_them(model, corpus):
     time = np.arange(32_000) / 16_000
     hiss = np.random.default_rng(0).standard_normal(len(time))
     sounds = [hiss, np.sin(2 * np.pi * 100 * time) + 0.01 * hiss]
