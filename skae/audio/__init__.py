@@ -16,6 +16,7 @@ from skae.audio._speech_detection import is_speech
 from skae.audio._transformer import ClipTransformer, Measured, Recordings
 from skae.audio._turns import find_turns
 from skae.audio._unusable import find_unusable
+from skae.audio._voices import find_voices
 
 __all__ = [
     "AcousticFeatures",
@@ -35,6 +36,7 @@ __all__ = [
     "find_overlaps",
     "find_turns",
     "find_unusable",
+    "find_voices",
     "find_windows",
     "is_speech",
     "load_audio",

@@ -18,6 +18,8 @@ from skae.audio._io.sources import check_within, open_clip
 from skae.audio._io.spans import read_spans
 from skae.audio._speech_detection import sounds_like_speech
 
+#: In seconds: the silence that ends a turn, and the longest turn.
+PAUSE, LONGEST = 0.8, 20.0
 _STEP = 0.02
 _BAND_EDGES = (100, 350, 600, 900, 1300, 1900, 2700, 3800, 7000)
 #: The noise is the quietest that a band gets, over this long, within every stretch this long.
@@ -34,7 +36,7 @@ _MARGIN_SECONDS = 0.1
 T = TypeVar("T")
 
 
-def find_turns(source: Any, *, pause: float = 0.8, longest: float = 20.0) -> Array:
+def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -> Array:
     """Find the stretches of speech in a long recording.
 
     A turn is sound that rises above the steady noise around it, and that :func:`is_speech` takes

@@ -16,7 +16,7 @@ from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream
 
 MAX_SECONDS = 2 * 3600
 #: A segment may end this long after its file does: times are rounded, and codecs drop a frame.
-_END_SLACK = 0.1
+END_SLACK = 0.1
 _MAX_CHANNELS = 32
 RATES = (1_000, 768_000)
 
@@ -55,7 +55,7 @@ def check_span(start: float, end: float, stream: Stream) -> None:
 
 
 def check_within(start: float, end: float, seconds: float) -> None:
-    if 0 < start >= seconds or seconds + _END_SLACK < end < math.inf:
+    if 0 < start >= seconds or seconds + END_SLACK < end < math.inf:
         raise UnusableError(f"it lies past the end of the file, which lasts {seconds:.2f} s")
 
 
