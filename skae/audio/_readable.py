@@ -1,0 +1,159 @@
+"""A few measures of speech that a clinician can read, each in its own unit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from skae._utils.parameters import check_flag
+from skae._utils.typing import Array
+from skae.audio._acoustic import AcousticFeatures
+from skae.audio._descriptors.frames import FRAME_RATE
+from skae.audio._descriptors.pauses import without_pauses
+from skae.audio._descriptors.speech import isolate_speech
+from skae.audio._extract import extract
+from skae.audio._io.cache import FeatureCache
+from skae.audio._io.clips import Clip, parse_clips
+from skae.audio._io.errors import AudioError
+from skae.audio._io.load import RATE
+from skae.audio._transformer import Recordings
+
+#: A corpus of children has a median above one of these, in Hz, and one of women has not. Women who
+#: act emotions speak as high as schoolchildren, whose third formant tells them apart. That fails
+#: for the smallest children, in whom an adult's analysis finds formants that are not there.
+_CHILDRENS_PITCH, _CHILDRENS_F3 = 260, 2950
+
+
+def readable_measures(
+    recordings: Recordings,
+    *,
+    children: bool | None = None,
+    use_level: bool = False,
+    cache: bool = True,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Measure pitch, loudness, rate, pauses, voice quality and formants, in their usual units.
+
+    These are for a reader, not for a model. All but the pauses and the length are
+    :class:`AcousticFeatures`, so what has been measured for a model is not measured again.
+
+    Parameters
+    ----------
+    recordings : sequence
+        As for a transformer. A signal without its rate is taken to have 16 kHz.
+    children : bool, optional
+        Whether to seek formants in a child's range, or in an adult's. By default, in a child's if
+        the recordings' median pitch or third formant is as high as children's. One range serves
+        all, so that they can be compared, and the columns' names say which.
+    use_level : bool, default=False
+        Whether to add the recorded level. It tells of the voice only if gain and distance to the
+        microphone were the same for all recordings, and is never a sound pressure level.
+    cache : bool, default=True
+        Whether to use the cache on disk.
+    n_jobs : int, optional
+        Recordings to read at once.
+
+    Returns
+    -------
+    DataFrame
+        A row for each recording, and a column such as "pitch (Hz)" for each measure. What a
+        recording does not have is NaN: a whisper's pitch, or the length of no pause.
+
+    Raises
+    ------
+    AudioError
+        Lists every recording that cannot be read. One without sound gets a row of NaN.
+
+    See Also
+    --------
+    skae.evaluation.compare_groups : How groups of speakers differ in them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skae.audio import readable_measures
+    >>> hum = np.sin(2 * np.pi * 220 * np.arange(16_000) / 16_000)
+    >>> table = readable_measures([np.concatenate([hum, 0 * hum, hum])])
+    >>> table[["pitch (Hz)", "pause length (s)"]].round().to_numpy().tolist()
+    [[220.0, 1.0]]
+    """
+    if children is not None:
+        check_flag("children", children)
+    clips = parse_clips(recordings, RATE)[0]
+    acoustic = AcousticFeatures(use_level=use_level, edition=2, cache=cache, n_jobs=n_jobs)
+    found = acoustic.fit(clips).measure(clips)
+    if unread := {at: x for at, x in found.problems.items() if at not in found.silent}:
+        raise AudioError.listing(unread, len(clips))
+    features = pd.DataFrame(found.rows, found.kept, acoustic.feature_names_)
+    voiced = features[features["timing.all.voiced_share"] > 0]
+    measures = _pitch(voiced)
+    if children is None:
+        pitch, third = measures["pitch (Hz)"], _hertz(voiced["log_f3.voiced.p50"])
+        children = pitch.median() > _CHILDRENS_PITCH or third.median() > _CHILDRENS_F3
+    measures["loudness SD (dB)"] = _unlogged(voiced["level.voiced.log_sd"])
+    if use_level:
+        measures["recorded level (dB of full scale)"] = features["recording.all.level"]
+    measures |= {
+        "speaking rate (loudness peaks/s)": features["timing.all.syllables_per_second"],
+        "voiced time (%)": 100 * features["timing.all.voiced_share"],
+        "voiced stretch (s)": np.expm1(voiced["timing.all.voiced_run_log_mean"]) / FRAME_RATE,
+        **_pausing(clips, cache, n_jobs),
+        **_voice_quality(voiced),
+        **_formants(voiced, children),
+    }
+    return pd.DataFrame(measures, range(len(clips)), dtype=float)
+
+
+def _pitch(features: pd.DataFrame) -> dict[str, pd.Series]:
+    """No deviation, and no wider range: creaks and octave errors would rule those."""
+    step = _unlogged(features["pitch.contour.log_median_step"])
+    return {
+        "pitch (Hz)": 55 * 2 ** (features["pitch.voiced.p50"] / 12),
+        "pitch range, middle 60% (semitones)": features["pitch.voiced.range_20_80"],
+        "pitch movement (semitones/s)": FRAME_RATE * step,
+    }
+
+
+def _pausing(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> dict[str, pd.Series]:
+    """The features will not do here: their pauses include the closure of every stop consonant."""
+    disk = FeatureCache.from_environment() if cache else None
+    rows = extract(clips, lambda: [_count_pauses], ["pauses 1"], disk, n_jobs).rows
+    table = pd.DataFrame([x for [x] in rows.values()], list(rows), ["spoken", "paused", "pauses"])
+    seconds = table["spoken"] + table["paused"]
+    return {
+        "length of a clip's speech (s)": seconds,
+        "pauses (per minute)": 60 * table["pauses"] / seconds,
+        "pause length (s)": table["paused"] / table["pauses"].replace(0, np.nan),
+        "time in pauses (%)": 100 * table["paused"] / seconds,
+    }
+
+
+def _count_pauses(signal: Array) -> Array:
+    speech, pauses = without_pauses(isolate_speech(signal).samples)
+    return np.array([len(speech) / RATE, pauses.sum(), len(pauses)])
+
+
+def _voice_quality(features: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "jitter (%)": 100 * (np.exp(features["log_jitter.voiced.p50"]) - 0.002).clip(0),
+        "shimmer (%)": 100 * (np.exp(features["log_shimmer.voiced.p50"]) - 0.01).clip(0),
+        "harmonics to noise below 1.5 kHz (dB)": features["hnr_0_1500.voiced.p50"],
+        "cepstral peak prominence (dB)": features["cpp.voiced.p50"],
+        "H1–H2 (dB)": features["h1_h2.voiced.p50"],
+        "energy below 1 kHz over 1–5 kHz (dB)": features["alpha_ratio.voiced.mean"],
+    }
+
+
+def _formants(features: pd.DataFrame, children: bool) -> dict[str, pd.Series]:
+    whose, prefix = ("child's", "log_child_f") if children else ("adult's", "log_f")
+    return {f"{whose} F{n} (Hz)": _hertz(features[f"{prefix}{n}.voiced.p50"]) for n in (1, 2, 3)}
+
+
+def _hertz(logarithm: pd.Series) -> pd.Series:
+    """A formant that was never found has a feature of 0."""
+    return np.exp(logarithm.where(logarithm > 0))
+
+
+def _unlogged(logarithm: pd.Series) -> pd.Series:
+    """Undoes `soft_log`."""
+    return (np.exp(logarithm) - 1e-3).clip(0)
