@@ -12,6 +12,7 @@ from skae.audio._io.segment import Segment
 from skae.audio._io.windows import find_windows, split_windows
 from skae.audio._log_mel import LogMelPatch
 from skae.audio._measurements import Measurements
+from skae.audio._readable import readable_measures
 from skae.audio._speech_detection import is_speech
 from skae.audio._transformer import ClipTransformer, Measured, Recordings
 from skae.audio._turns import find_turns
@@ -41,6 +42,7 @@ __all__ = [
     "is_speech",
     "load_audio",
     "parse_recordings",
+    "readable_measures",
     "recording_conditions",
     "split_windows",
 ]
