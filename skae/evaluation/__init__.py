@@ -8,10 +8,12 @@ from skae.evaluation._checks.covariates import usual_covariates
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._compare import Comparison, compare
 from skae.evaluation._evaluate import evaluate
+from skae.evaluation._groups import compare_groups
 from skae.evaluation._learning_curve import learning_curve
 from skae.evaluation._per_speaker import SpeakerDecisions, SpeakerRatings
 from skae.evaluation._predict.folds import speaker_folds
 from skae.evaluation._result import Evaluation
+from skae.evaluation._tables import Tables, make_tables
 
 __all__ = [
     "Comparison",
@@ -19,9 +21,12 @@ __all__ = [
     "Finding",
     "SpeakerDecisions",
     "SpeakerRatings",
+    "Tables",
     "compare",
+    "compare_groups",
     "evaluate",
     "learning_curve",
+    "make_tables",
     "speaker_folds",
     "usual_covariates",
 ]

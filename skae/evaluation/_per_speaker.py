@@ -229,9 +229,13 @@ def recall_table(sample: Sample, predicted: Array, classes: Array) -> pd.DataFra
     return pd.DataFrame(rows, pd.Index(classes, name="label"), columns)
 
 
+def is_control(label: object) -> bool:
+    return bool(_NEGATIVE.fullmatch(str(label)))
+
+
 def choose_positive(classes: Array, chosen: object) -> object:
     """The user's choice; or the label that is not named like a control; or else the last."""
     labels = classes.tolist()
     others = [x for x in labels if chosen is not None and identity(x) == identity(chosen)]
-    others = others or [label for label in labels if not _NEGATIVE.fullmatch(str(label))]
+    others = others or [label for label in labels if not is_control(label)]
     return (others or labels)[-1] if len(labels) == 2 else None

@@ -3,6 +3,7 @@
 from skae.plotting._activations import ActivationDisplay
 from skae.plotting._confusion import ConfusionDisplay
 from skae.plotting._errors import ErrorHistogramDisplay
+from skae.plotting._forest import ForestDisplay
 from skae.plotting._importance import ImportanceDisplay
 from skae.plotting._learning_curve import LearningCurveDisplay
 from skae.plotting._loss import LossDisplay
@@ -17,6 +18,7 @@ __all__ = [
     "ActivationDisplay",
     "ConfusionDisplay",
     "ErrorHistogramDisplay",
+    "ForestDisplay",
     "ImportanceDisplay",
     "LearningCurveDisplay",
     "LossDisplay",

@@ -18,12 +18,15 @@ from sklearn.pipeline import Pipeline
 from skae import plotting
 from skae._utils.typing import Matrix
 from skae.evaluation import Evaluation, SpeakerDecisions, SpeakerRatings
+from skae.report._tables import Pair
 
+#: The section whose figures stand beside their tables.
+GROUPS = "How the groups differ"
 #: Fits the name of every figure that can be drawn.
 FIGURE_NAME = re.compile(
     r"(category-|labels-\d+-)?"
     r"(confusion|roc|speakers|errors|ratings|importance|learning-curve|network|activations|loss"
-    r"|weights)"
+    r"|weights)|group-differences(-\d+)?"
 )
 
 
@@ -46,7 +49,7 @@ class Figure:
 
 
 def make_figures(
-    result: Evaluation, curve: pd.DataFrame | None, n_jobs: int | None
+    result: Evaluation, curve: pd.DataFrame | None, pairs: list[Pair], n_jobs: int | None
 ) -> dict[str, list[Figure]]:
     """Figures by section."""
     networks = result.networks
@@ -57,6 +60,7 @@ def make_figures(
     if result.category:
         sections["Predictions of the category"] = "category-", _of_predictions(result.category)
     sections["What the score rests on"] = "", _of_causes(result, curve)
+    sections[GROUPS] = "", _of_groups(pairs)
     numbers = count(1)
     for network in networks:
         title, prefix = "The network", ""
@@ -114,6 +118,16 @@ def _of_causes(result: Evaluation, curve: pd.DataFrame | None) -> Iterator[_Plan
     if curve is not None:
         caption = "If the curve still rises on the right, more speakers would help."
         yield "learning-curve", caption, plotting.LearningCurveDisplay(curve, result.chance).plot
+
+
+def _of_groups(pairs: list[Pair]) -> Iterator[_Plan]:
+    caption = (
+        "The same differences, with 95% intervals. A filled marker has a false discovery rate "
+        "under 5%."
+    )
+    for number, pair in enumerate(pairs, 1):
+        name = "group-differences" + (f"-{number}" if len(pairs) > 1 else "")
+        yield name, caption, plotting.ForestDisplay(pair.rows).plot
 
 
 def _of_network(pipeline: Pipeline, rows: Matrix) -> Iterator[_Plan]:

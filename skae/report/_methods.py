@@ -3,18 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skae.evaluation import Evaluation, SpeakerDecisions
+from skae.evaluation import Evaluation, SpeakerDecisions, Tables
 from skae.report._model_text import describe_model
 
 _SOURCES = {
+    "Benjamini and Hochberg, 1995": (
+        "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a practical "
+        "and powerful approach to multiple testing. Journal of the Royal Statistical Society B, "
+        "57, 289–300."
+    ),
     "DeLong et al., 1988": (
         "DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under "
         "two or more correlated receiver operating characteristic curves: a nonparametric "
         "approach. Biometrics, 44, 837–845."
     ),
+    "Hedges, 1981": (
+        "Hedges, L. V. (1981). Distribution theory for Glass's estimator of effect size and "
+        "related estimators. Journal of Educational Statistics, 6, 107–128."
+    ),
     "Lin, 1989": (
         "Lin, L. (1989). A concordance correlation coefficient to evaluate reproducibility. "
         "Biometrics, 45, 255–268."
+    ),
+    "Newcombe, 1998": (
+        "Newcombe, R. G. (1998). Interval estimation for the difference between independent "
+        "proportions: comparison of eleven methods. Statistics in Medicine, 17, 873–890."
     ),
     "Radford et al., 2023": (
         "Radford, A., Kim, J. W., Xu, T., Brockman, G., McLeavey, C. and Sutskever, I. (2023). "
@@ -38,9 +51,9 @@ class Methods:
     references: list[str]
 
 
-def write_methods(result: Evaluation) -> Methods:
+def write_methods(result: Evaluation, tables: Tables | None = None) -> Methods:
     sentences = [*describe_model(result.method["steps"]), *_design(result), *_statistics(result)]
-    text = " ".join(sentences)
+    text = " ".join([*sentences, *(_groups(tables) if tables else ())])
     return Methods(text, [source for short, source in _SOURCES.items() if short in text])
 
 
@@ -56,6 +69,11 @@ def _design(result: Evaluation) -> Iterator[str]:
         )
     else:
         yield f"Predictions were pooled over {method['n_folds']} folds {apart}."
+    if n_unlabelled := method.get("n_unlabelled"):
+        yield (
+            f"The model also learned from up to {n_unlabelled:,} unlabelled clips, without those "
+            "of the speakers it was tested on."
+        )
     if method["chosen"]:
         names = {name.rpartition("__")[2] for choice in method["chosen"] for name in choice}
         units = "clips" if result.split_by_clip else "speakers"
@@ -102,3 +120,22 @@ def _statistics(result: Evaluation) -> Iterator[str]:
     if method["n_training_rows"]:
         yield "The baselines were not tuned, and were given the rows that the last step saw."
     yield f"The seed was {method['seed']}."
+
+
+def _groups(tables: Tables) -> Iterator[str]:
+    if (table := tables.group_differences) is not None and table["effect"].count():
+        yield (
+            "Groups were compared on each speaker's mean of each measure, by Hedges' g (Hedges, "
+            "1981), with intervals and two-sided p-values from Welch's t. The false discovery rate "
+            f"is over all {table['effect'].count():,} comparisons (Benjamini and Hochberg, 1995)."
+        )
+        if tables.adjusted_for and table["adjusted_effect"].count():
+            yield (
+                f"The differences were also adjusted for {', '.join(tables.adjusted_for)} by least "
+                "squares, with a variance for each group, and divided by the unadjusted deviation."
+            )
+    if tables.recall_by_group is not None:
+        yield (
+            "The interval for a difference in recall joins the two groups' own intervals "
+            "(Newcombe, 1998)."
+        )

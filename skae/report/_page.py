@@ -14,10 +14,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import skae
 from skae._utils.atomic import write_atomically
 from skae._utils.wording import interval_text, lead_text, score_text
-from skae.evaluation import Evaluation
-from skae.report._figures import FIGURE_NAME, make_figures
+from skae.evaluation import Evaluation, Tables
+from skae.report._figures import FIGURE_NAME, GROUPS, make_figures
 from skae.report._methods import write_methods
 from skae.report._model_text import model_name
+from skae.report._tables import (
+    describe_participants,
+    differences_to_show,
+    mean_text,
+    pairs_in,
+    rate_text,
+)
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "soundfile", "av")
 _MOST_LISTED_SPEAKERS = 30
@@ -37,6 +44,8 @@ class Report:
         The methods paragraph, as plain text.
     versions : dict of str to str
         Of skae, Python and the libraries that a score can depend on.
+    tables : Tables, optional
+        Those that the page shows.
 
     See Also
     --------
@@ -54,6 +63,7 @@ class Report:
     figures: dict[str, str]
     methods: str
     versions: dict[str, str]
+    tables: Tables | None = None
 
     def files(self, folder: str | os.PathLike[str]) -> dict[Path, bytes]:
         """Return what `save` would write.
@@ -66,13 +76,13 @@ class Report:
         Returns
         -------
         dict of Path to bytes
-            ``report.html``, and each figure in the subfolder ``figures``.
+            ``report.html``, and the files of the subfolders ``figures`` and ``tables``.
         """
         texts = {f"figures/{name}.svg": svg for name, svg in self.figures.items()}
         return {
             Path(folder, name): _encoded(text)
             for name, text in ({"report.html": self.html} | texts).items()
-        }
+        } | (self.tables.files(folder) if self.tables else {})
 
     @staticmethod
     def old_figures(folder: str | os.PathLike[str]) -> list[Path]:
@@ -91,7 +101,7 @@ class Report:
         return [x for x in Path(folder, "figures").glob("*.svg") if FIGURE_NAME.fullmatch(x.stem)]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the page and the figures, in place of any files with their names.
+        """Write the page, the figures and the tables, in place of any files with their names.
 
         Parameters
         ----------
@@ -107,6 +117,7 @@ def make_report(
     result: Evaluation,
     title: str = "a model",
     *,
+    tables: Tables | None = None,
     learning_curve: pd.DataFrame | None = None,
     skipped: Sequence[str] = (),
     synthetic: bool = False,
@@ -124,6 +135,8 @@ def make_report(
         From :func:`skae.evaluation.evaluate`, for any model.
     title : str, default="a model"
         Follows "Evaluation of" in the heading.
+    tables : Tables, optional
+        From :func:`skae.evaluation.make_tables`, to show too, with a forest plot.
     learning_curve : DataFrame, optional
         From :func:`skae.evaluation.learning_curve`, to draw too.
     skipped : sequence of str, optional
@@ -153,7 +166,10 @@ def make_report(
     >>> list(make_report(result, "irises").figures)
     ['confusion', 'speakers', 'errors']
     """
-    figures, methods = make_figures(result, learning_curve, n_jobs), write_methods(result)
+    differences = differences_to_show(tables)
+    figures = make_figures(result, learning_curve, differences, n_jobs)
+    drawn = {figure.name: figure.svg for group in figures.values() for figure in group}
+    forests, methods = figures.pop(GROUPS, []), write_methods(result, tables)
     versions = {"skae": skae.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     stages = {"Label" if result.metric == "UAR" else "Rating": result}
@@ -174,14 +190,17 @@ def make_report(
             recorded=_who_was_recorded(result),
             most_listed=_MOST_LISTED_SPEAKERS,
             chosen=pd.DataFrame(result.method["chosen"]),
+            tables=tables,
+            participants=describe_participants(tables.participants) if tables else [],
+            differences=list(zip(differences, forests, strict=True)),
+            recalls=pairs_in(tables.recall_by_group) if tables else [],
             figures=figures,
             skipped=skipped,
             methods=methods,
             versions=versions,
         )
     )
-    drawn = {figure.name: figure.svg for group in figures.values() for figure in group}
-    return Report(html, drawn, methods.text, versions)
+    return Report(html, drawn, methods.text, versions, tables)
 
 
 def _environment() -> Environment:
@@ -192,10 +211,13 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["known"] = pd.notna
     environment.filters |= {
         "score": lambda x, metric="UAR": _signed(score_text(x, metric)),
         "span": lambda x, metric, chance=None: _signed(interval_text(x, metric, chance)),
         "lead": lambda x, metric: _signed(lead_text(x, metric)),
+        "with_deviation": mean_text,
+        "rate": rate_text,
         "base64": lambda text: base64.b64encode(_encoded(text)).decode(),
     }
     return environment

@@ -10,7 +10,7 @@ import pandas as pd
 import skae
 from skae._utils.tables import format_table
 from skae.datasets import Corpus
-from skae.evaluation import Evaluation
+from skae.evaluation import Evaluation, Tables
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,6 +29,8 @@ class CorpusEvaluation:
         Each recording that was left out, with its fault.
     title : str
         Follows "Evaluation of" in the report's heading.
+    tables : Tables
+        Who took part, and how the groups differ: see :func:`skae.evaluation.make_tables`.
 
     Examples
     --------
@@ -46,6 +48,7 @@ class CorpusEvaluation:
     learning_curve: pd.DataFrame | None
     skipped: list[str]
     title: str
+    tables: Tables | None = None
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -77,12 +80,13 @@ class CorpusEvaluation:
         Returns
         -------
         dict of Path to bytes
-            ``predictions.csv``, ``results.json``, ``report.html`` and the figures.
+            ``predictions.csv``, ``results.json``, ``report.html``, the figures and the tables.
         """
         curve = self.learning_curve
         report = skae.report.make_report(
             self.evaluation,
             self.title,
+            tables=self.tables,
             learning_curve=curve,
             skipped=self.skipped,
             synthetic=synthetic,
@@ -110,10 +114,11 @@ class CorpusEvaluation:
         Returns
         -------
         list of Path
-            The page, the two tables, and the figures of an earlier report.
+            The page, the results, every table, and the figures of an earlier report.
         """
         names = "report.html", "results.json", "predictions.csv"
-        return [*(Path(folder, name) for name in names), *skae.report.Report.old_figures(folder)]
+        files = [*(Path(folder, name) for name in names), *Tables.paths(folder)]
+        return [*files, *skae.report.Report.old_figures(folder)]
 
     def __repr__(self) -> str:
         first = self.evaluation.category

@@ -1,0 +1,317 @@
+"""The tables of a paper: who took part, how the groups differ, and how well each was heard."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache as remembered
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skae._utils.indexing import indexable, n_rows
+from skae._utils.speakers import is_constant_per_speaker
+from skae._utils.tables import format_table
+from skae._utils.typing import Array, Matrix
+from skae._utils.wording import some_of
+from skae.audio import Segment, audio_duration, parse_recordings, readable_measures
+from skae.evaluation._checks.covariates import Covariates, find_unreadable, read_covariates
+from skae.evaluation._groups import (
+    as_categories,
+    compare_groups,
+    group_of_each,
+    in_order,
+    in_several_groups,
+    is_age,
+    pairs_of,
+    read_groups,
+)
+from skae.evaluation._inputs import Table
+from skae.evaluation._per_speaker import SpeakerDecisions
+from skae.evaluation._recall_by_group import recall_by_group
+from skae.evaluation._result import Evaluation
+
+_NAMES = "participants", "group_differences", "speaker_confusion", "recall_by_group"
+#: In years. From about this age on, a boy's formants are a man's.
+_END_OF_CHILDHOOD = 14
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tables:
+    """What :func:`make_tables` gives. A table that the study does not call for is None.
+
+    Attributes
+    ----------
+    participants : DataFrame
+        A row for each group, or one for "all". Its columns are pairs: ("speakers", ""),
+        ("clips", "") and ("seconds", ""); then for each covariate the speakers' "mean", "sd",
+        "min" and "max", or how many have each value, and how many are "missing".
+    group_differences : DataFrame or None
+        From :func:`compare_groups`.
+    speaker_confusion : DataFrame or None
+        How many speakers of each group, in rows, were decided to be of each, in columns.
+    recall_by_group : DataFrame or None
+        For each pair of groups, by label and for the "mean" of those that both have: the
+        "speakers" and "recall" of the "group" and of the "reference", their "difference", and its
+        95% interval, "low" and "high".
+    adjusted_for : list of str
+        The covariates of the adjusted differences.
+    notes : list of str
+        What was left out of the tables, and why.
+
+    See Also
+    --------
+    skae.report.make_report : Shows them.
+
+    Examples
+    --------
+    >>> from skae.evaluation import Tables
+    >>> [path.name for path in Tables.paths("results")][:2]
+    ['participants.csv', 'group_differences.csv']
+    """
+
+    participants: pd.DataFrame
+    group_differences: pd.DataFrame | None = None
+    speaker_confusion: pd.DataFrame | None = None
+    recall_by_group: pd.DataFrame | None = None
+    adjusted_for: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def files(self, folder: str | os.PathLike[str]) -> dict[Path, bytes]:
+        """Return each table that there is, as a CSV file.
+
+        Parameters
+        ----------
+        folder : str or Path
+            The files would go in its subfolder ``tables``.
+
+        Returns
+        -------
+        dict of Path to bytes
+            Named like the attributes.
+        """
+        headers = ["_".join(filter(None, pair)) for pair in self.participants]
+        flat = replace(self, participants=self.participants.set_axis(headers, axis=1))
+        if self.speaker_confusion is not None:
+            flat = replace(flat, speaker_confusion=self.speaker_confusion.add_prefix("decided_"))
+        return {
+            path: format_table(table.reset_index())
+            for path in self.paths(folder)
+            if (table := getattr(flat, path.stem)) is not None
+        }
+
+    @staticmethod
+    def paths(folder: str | os.PathLike[str]) -> list[Path]:
+        """Return the files that any study's tables may have.
+
+        Parameters
+        ----------
+        folder : str or Path
+            As in `files`.
+
+        Returns
+        -------
+        list of Path
+            All four.
+        """
+        return [Path(folder, "tables", f"{name}.csv") for name in _NAMES]
+
+
+def make_tables(
+    result: Evaluation,
+    X: Matrix,
+    *,
+    groups: ArrayLike | None = None,
+    covariates: Covariates = None,
+    use_level: bool = False,
+    cache: bool = True,
+    n_jobs: int | None = None,
+) -> Tables:
+    """Make the tables that a reviewer asks for, of the speakers whom an evaluation tested.
+
+    Parameters
+    ----------
+    result : Evaluation
+        From :func:`evaluate`, for any model.
+    X : sequence of recordings, or DataFrame
+        The rows that it was given. Groups are compared on the
+        :func:`~skae.audio.readable_measures` of recordings, or on a table's columns of numbers.
+        A signal needs its rate, unless that is 16 kHz.
+    groups : array-like of shape (n_samples,), optional
+        The group of each row's speaker. If each speaker has one class, that is the group instead.
+    covariates : DataFrame or dict of columns, optional
+        To describe, and to adjust the differences for. If an age is among them and most speakers
+        are under 14, the formants are children's. Otherwise the voices decide that.
+    use_level, cache, n_jobs
+        As in :func:`skae.audio.readable_measures`.
+
+    Returns
+    -------
+    Tables
+        Pass them to :func:`skae.report.make_report`.
+
+    See Also
+    --------
+    compare_groups : The differences alone, for any measures and without a model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skae.evaluation import evaluate, make_tables
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = evaluate(GaussianNB(), X, y, speakers=y.index % 10)
+    >>> tables = make_tables(result, X, groups=y.index % 2)
+    >>> tables.participants["speakers"].tolist(), tables.recall_by_group.index.tolist()
+    ([5, 5], [0, 1, 2, 'mean'])
+    """
+    predictions, size = result.predictions, n_rows(X := indexable(X))
+    if (tested := predictions.index).max() >= size:
+        raise ValueError(f"X must be the rows that were evaluated, but it has only {size}.")
+    rows = _tested_rows(X, predictions["recording"])
+    totals = pd.DataFrame({"clips": 1} | _seconds(rows), range(len(tested)))
+    if predictions["speaker"].isna().any():
+        everyone = totals.agg(["sum"]).set_axis(pd.Index(["all"], name="group"))
+        everyone.columns = pd.MultiIndex.from_product([everyone.columns, [""]])
+        return Tables(everyone, notes=["Without speaker ids, no groups can be compared."])
+
+    speakers = predictions["speaker"].to_numpy(str)
+    labels = predictions["label"].to_numpy()
+    is_personal = is_constant_per_speaker(labels, speakers)
+    given = None if groups is None else read_groups(groups, size).iloc[tested]
+    is_group = is_personal and result.classes is not None
+    group_of, notes = _groups(read_groups(labels, len(labels)) if is_group else given, speakers)
+    known = _covariates(covariates, X).iloc[tested].reset_index(drop=True)
+    if unread := list(find_unreadable(known, speakers)):
+        notes.append(f"Left out as mostly missing, or unreadable: {some_of(unread)}.")
+        known = known.drop(columns=unread)
+    rated = {"rating": labels} if result.classes is None else {}
+    described = as_categories(known).assign(**rated)
+    participants = _participants(totals, described, group_of, speakers)
+    tables = Tables(participants, speaker_confusion=_confusion(result), notes=notes)
+    if not pairs_of(group_of):
+        return tables
+
+    members = group_of.reindex(speakers).to_numpy()
+    if result.classes is not None and not is_group:
+        tables = replace(tables, recall_by_group=recall_by_group(result, members))
+    if isinstance(rows, pd.DataFrame):
+        names = {name.lower() for name in known}
+        measures = rows.loc[:, [str(name).lower() not in names for name in rows]]
+    else:
+        children = _are_children(known, speakers) or None
+        measures = readable_measures(
+            rows, children=children, use_level=use_level, cache=cache, n_jobs=n_jobs
+        )
+    if measures.empty:
+        return tables
+    known = known.loc[:, known.nunique() > 1]
+    differences = compare_groups(measures, members, speakers=speakers, covariates=known)
+    notes = [*notes, *_gaps(differences, known, members, speakers)]
+    return replace(tables, group_differences=differences, adjusted_for=list(known), notes=notes)
+
+
+def _tested_rows(X: Matrix, names: pd.Series) -> pd.DataFrame | list[object]:
+    """Recordings, or a table's numbers. The names that the evaluation gave them tell which."""
+    tested = names.index
+    if names.iloc[0] != Table(X).names[tested[0]]:
+        recordings = parse_recordings(X)[0]
+        return [recordings[row] for row in tested]
+    return pd.DataFrame(X).iloc[tested].infer_objects().select_dtypes(["number", "bool"])
+
+
+def _seconds(rows: pd.DataFrame | list[object]) -> dict[str, object]:
+    """A file's header is read once, however many segments it has."""
+    if isinstance(rows, pd.DataFrame):
+        return {}
+    of_file = remembered(audio_duration)
+    seconds = [
+        min(x.end, of_file(x.path)) - x.start if isinstance(x, Segment) else audio_duration(x)
+        for x in rows
+    ]
+    return {"seconds": seconds}
+
+
+def _groups(groups: pd.Series | None, speakers: Array) -> tuple[pd.Series, list[str]]:
+    """Each speaker's group, or "all" for everyone if there are not two; and what to note."""
+    everyone = pd.Series("all", np.unique(speakers))
+    if groups is None or groups.nunique() < 2:
+        return everyone, []
+    if mixed := in_several_groups(groups, speakers):
+        return everyone, [f"No groups are compared, as speakers are in several: {some_of(mixed)}."]
+    group_of = group_of_each(groups, speakers)
+    lacking = everyone.index.difference(group_of.index).tolist()
+    return group_of, [f"Left out for having no group: {some_of(lacking)}."] if lacking else []
+
+
+def _covariates(given: Covariates, X: Matrix) -> pd.DataFrame:
+    """With those that never vary: that all are boys is worth telling."""
+    given = {} if given is None else given
+    read = read_covariates(given, X)
+    as_given = {str(name): pd.Series(values).iloc[0] for name, values in given.items()}
+    return pd.DataFrame(as_given | dict(read.items()), read.index)
+
+
+def _participants(
+    totals: pd.DataFrame, covariates: pd.DataFrame, group_of: pd.Series, speakers: Array
+) -> pd.DataFrame:
+    """A speaker who has several values of a category, as of devices, counts under each."""
+
+    def by_group(of_speakers: pd.DataFrame | pd.Series) -> "pd.api.typing.DataFrameGroupBy":
+        return of_speakers.groupby(group_of)
+
+    parts = {("speakers", ""): group_of.value_counts()}
+    parts |= {(name, ""): by_group(x.groupby(speakers).sum()).sum() for name, x in totals.items()}
+    for name, column in covariates.items():
+        if column.dtype.kind in "iuf":
+            summary = by_group(column.groupby(speakers).mean()).agg(["mean", "std", "min", "max"])
+            summary = summary.rename(columns={"std": "sd"})
+        else:
+            summary = by_group(pd.get_dummies(column).groupby(speakers).any()).sum()
+        parts |= {(name, str(key)): values for key, values in summary.items()}
+        if (missing := column.groupby(speakers).count() == 0).any():
+            parts[name, "missing"] = by_group(missing).sum()
+    return pd.DataFrame(parts).reindex(in_order(group_of)).rename_axis("group")
+
+
+def _confusion(result: Evaluation) -> pd.DataFrame | None:
+    for stage in filter(None, (result, result.category)):
+        if isinstance(stage.per_speaker, SpeakerDecisions):
+            decisions, order = stage.per_speaker.predictions, stage.per_speaker.recall.index
+            counts = pd.crosstab(decisions["label"], decisions["predicted"])
+            counts = counts.reindex(index=order, columns=order, fill_value=0)
+            return counts.rename_axis(index="group", columns="decided")
+    return None
+
+
+def _are_children(covariates: pd.DataFrame, speakers: Array) -> bool:
+    for name in filter(is_age, covariates.select_dtypes("number")):
+        unit = name.lower()
+        in_a_year = 12 if "mo" in unit else 365 if "day" in unit else 1
+        if covariates[name].groupby(speakers).mean().median() < _END_OF_CHILDHOOD * in_a_year:
+            return True
+    return False
+
+
+def _gaps(
+    differences: pd.DataFrame, covariates: pd.DataFrame, groups: Array, speakers: Array
+) -> Iterator[str]:
+    """Why a pair of groups has no effects, or no adjusted ones."""
+    for pair, table in differences.groupby(["group", "reference"], sort=False):
+        both, rows = "{} and {}".format(*pair), pd.Series(groups).isin(pair)
+        if min(len(set(speakers[groups == group])) for group in pair) < 2:
+            yield f"{both} cannot be compared: each needs at least two speakers."
+        elif table["effect"].count() and not table.get("adjusted_effect", table["effect"]).count():
+            fixing = [
+                name
+                for name, column in covariates[rows].items()
+                if pd.Series(groups)[rows].groupby(column).nunique().max() == 1
+                and (column.dtype.kind != "f" or column.nunique() == 2)
+            ]
+            cause = (
+                f"they have no {' or '.join(fixing)} in common"
+                if fixing
+                else "too few of their speakers are alike in the covariates, or have them all"
+            )
+            yield f"The differences of {both} cannot be adjusted: {cause}."
