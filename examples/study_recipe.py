@@ -1,14 +1,15 @@
 """The study's recipe beside skae's defaults, on the same folds, with the study's figures.
 
-    python examples/study_recipe.py [SHEET]
+    python examples/study_recipe.py [SHEET] [--epochs N]
 
 Siddiqui, Hussain, Ali and Rehman ("Performance Evaluation of Deep Autoencoder Network for Speech
 Emotion Recognition") told first a child's group, then the emotion, with MATLAB's recipe for
 digits. Their corpus is private, so their numbers cannot be reproduced. Without a sheet that has
-speakers and categories, this runs on a synthetic corpus of the same shape.
+speakers and categories, this runs on a synthetic corpus of the same shape. The recipe trains
+for 400 epochs; fewer give a quick look at the figures, but not the recipe's scores.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -23,16 +24,25 @@ from skae.matlab import stack, train_autoencoder, train_softmax_layer
 class Recipe(ClassifierMixin, BaseEstimator):
     """784 → 100 → 50 → softmax, call for call as in MATLAB."""
 
+    def __init__(self, epochs=400):
+        self.epochs = epochs
+
     def fit(self, X, y):
+        long, short = self.epochs, max(1, self.epochs // 4)
         shared = {"SparsityRegularization": 4, "ScaleData": False, "random_state": 0}
         self.first_ = train_autoencoder(
-            X, 100, MaxEpochs=400, L2WeightRegularization=0.004, SparsityProportion=0.15, **shared
+            X, 100, MaxEpochs=long, L2WeightRegularization=0.004, SparsityProportion=0.15, **shared
         )
         codes = self.first_.transform(X)
         self.second_ = train_autoencoder(
-            codes, 50, MaxEpochs=100, L2WeightRegularization=0.002, SparsityProportion=0.1, **shared
+            codes,
+            50,
+            MaxEpochs=short,
+            L2WeightRegularization=0.002,
+            SparsityProportion=0.1,
+            **shared,
         )
-        self.softmax_ = train_softmax_layer(self.second_.transform(codes), y, MaxEpochs=400)
+        self.softmax_ = train_softmax_layer(self.second_.transform(codes), y, MaxEpochs=long)
         self.stack_ = stack(self.first_, self.second_, self.softmax_).fit(X, y)
         self.classes_ = self.stack_.classes_
         return self
@@ -51,10 +61,15 @@ def save(name: str, display) -> None:
 
 
 def main() -> None:
-    corpus = load_corpus(sys.argv[1]) if sys.argv[1:] else make_speech_corpus()
-    print("Corpus:", sys.argv[1] if sys.argv[1:] else "synthetic")
+    parser = argparse.ArgumentParser()
+    parser.add_argument("sheet", nargs="?")
+    parser.add_argument("--epochs", type=int, default=Recipe().epochs)
+    options = parser.parse_args()
+    corpus = load_corpus(options.sheet) if options.sheet else make_speech_corpus()
+    print(f"Corpus: {options.sheet or 'synthetic'}. Epochs of the recipe: {options.epochs}.")
+    recipe = Recipe(options.epochs)
     models = {
-        "recipe": make_speech_model(LogMelPatch(), Recipe(), two_stage=True, denoise=False),
+        "recipe": make_speech_model(LogMelPatch(), recipe, two_stage=True, denoise=False),
         "defaults": make_speech_model(two_stage=True),
     }
     for name, model in models.items():
@@ -76,7 +91,7 @@ def main() -> None:
             save(f"{name}-{stage}-confusion", confusion)
             save(f"{name}-{stage}-errors", errors)
 
-    recipe = Recipe().fit(LogMelPatch().fit_transform(corpus.paths), corpus.categories)
+    recipe.fit(LogMelPatch().fit_transform(corpus.paths), corpus.categories)
     for part in ("first", "second", "softmax", "stack"):
         save(f"network-{part}", plotting.NetworkDisplay.from_estimator(getattr(recipe, f"{part}_")))
     save(

@@ -4,14 +4,17 @@ import doctest
 import inspect
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from command_line import run
 from matplotlib import pyplot
 
 import skae
+from skae.datasets import Corpus, make_speech_corpus
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = "audio datasets evaluation matlab plotting report speech study".split()
@@ -39,12 +42,31 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
+@pytest.fixture
+def copied_corpus(corpus, tmp_path_factory, monkeypatch):
+    """Most examples start by making the same synthetic corpus. A copy of it takes no time."""
+
+    def copy(directory=None, *, random_state=0):
+        if random_state != 0:
+            return make_speech_corpus(directory, random_state=random_state)
+        folder = Path(directory or tmp_path_factory.mktemp("copy")).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in (corpus.sheet, *corpus.paths):
+            shutil.copy(file, folder)
+        paths = [folder / path.name for path in corpus.paths]
+        return Corpus(corpus.table.assign(path=paths), folder / corpus.sheet.name)
+
+    monkeypatch.setattr(skae.datasets, "make_speech_corpus", copy)
+
+
 @pytest.mark.parametrize(
     "name", [pytest.param(x, marks=[pytest.mark.slow] * (x in DOWNLOADS)) for x in PUBLIC]
 )
 def test_docstring(name, request):
     if name.endswith("clear_cache"):
         request.getfixturevalue("empty_cache")
+    if not name.endswith("make_speech_corpus"):
+        request.getfixturevalue("copied_corpus")
     test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, None)
     assert test.examples
     assert not doctest.DocTestRunner().run(test).failed
@@ -52,6 +74,7 @@ def test_docstring(name, request):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("copied_corpus")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     """Python blocks share their names. In console blocks, the skae commands are run."""
@@ -59,22 +82,23 @@ def test_page(page):
     for kind, code in BLOCK.findall(page.read_text("utf-8")):
         if kind == "python":
             exec(compile(code, page.name, "exec"), names)
-        for command in re.findall(r"^\$ (skae .*)", code, re.MULTILINE):
-            subprocess.run([sys.executable, "-m", *shlex.split(command)], check=True)
+        for command in re.findall(r"^\$ skae (.*)", code, re.MULTILINE):
+            run(*shlex.split(command))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "says", "n_pictures"),
+    ("command", "says", "n_pictures"),
     [
-        ("study_recipe", "defaults, emotion: Above chance", 14),
+        ("study_recipe --epochs 8", "defaults, emotion: Above chance", 14),
         ("sparsity_search", "with {'classifier__sparsity_proportion': 0.03", 1),
         ("own_folder", "→ angry", 0),
         ("annotated_recordings", "predicted", 1),
         ("edge_detectors", "mean activation 0.0", 1),
     ],
 )
-def test_example(name, says, n_pictures):
-    script = ROOT / "examples" / f"{name}.py"
-    assert says in subprocess.check_output([sys.executable, "-X", "utf8", script], encoding="utf-8")
+def test_example(command, says, n_pictures):
+    name, *options = command.split()
+    script = [sys.executable, "-X", "utf8", ROOT / "examples" / f"{name}.py", *options]
+    assert says in subprocess.check_output(script, encoding="utf-8")
     assert len(list(Path().rglob("*.png"))) == n_pictures

@@ -60,6 +60,9 @@ def test_scikit_learn_on_the_other_networks(estimator, check):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("estimator", NETWORKS + OTHERS, ids=repr)
 def test_the_checks_that_check_estimator_leaves_out(estimator):
+    """They are about names and containers, so a few iterations do."""
+    limits = {"max_iter", "fine_tune_iter"} & set(estimator.get_params())
+    estimator = clone(estimator).set_params(**dict.fromkeys(limits, 3))
     extra = [checks.check_dataframe_column_names_consistency]
     if hasattr(estimator, "transform"):
         extra += [

@@ -4,12 +4,30 @@ import numpy as np
 import pytest
 from simulation import World, run_comparison, run_diagnosis, run_study
 
-pytestmark = pytest.mark.slow
+from skae.evaluation import speaker_folds
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_folds")]
 RUNS = 300
 
 
 def rates(run, *arguments, **options):
     return np.transpose([run(seed, *arguments, **options) for seed in range(RUNS)])
+
+
+@pytest.fixture
+def shared_folds(monkeypatch):
+    """Dealing out folds takes most of a run's time, so studies with the same labels share them.
+
+    Their speakers are drawn anew and alike, so any one dealing is as random as the next.
+    """
+    dealt = {}
+
+    def deal(y, speakers, n_folds, random_state):
+        if (design := (y.tobytes(), speakers.tobytes(), n_folds)) not in dealt:
+            dealt[design] = speaker_folds(y, speakers, n_folds, random_state=random_state)
+        return dealt[design]
+
+    monkeypatch.setattr("simulation.speaker_folds", deal)
 
 
 @pytest.mark.parametrize(
