@@ -86,15 +86,7 @@ def evaluate(
     read, chosen = _options.take_shared(options)
     if model and (chosen.settings or chosen.tune):
         raise click.UsageError("--model is tested as it is, so --set and --tune do not apply.")
-    # Of a folder and a sheet, the pattern is the folder's.
-    has_other = test or options["unlabelled"]
-    if options["unlabelled"] and not (corpus.is_dir() or (test and test.is_dir())):
-        options["unlabelled_pattern"] = options["unlabelled_pattern"] or read.keywords["pattern"]
-    corpora = {
-        name: read(path, pattern=None) if has_other and not path.is_dir() else read(path)
-        for name, path in (("corpus", corpus), ("test", test))
-        if path
-    }
+    corpora = _options.read_corpora(read, options, corpus=corpus, test=test)
     result = skae.study.evaluate_corpus(
         model=model or chosen, out=out, verbose=True, **corpora, **options
     )

@@ -15,6 +15,7 @@ from skae.cli._options import with_flags
 from skae.cli._predict import predict
 from skae.cli._process import take_over_process
 from skae.cli._train import train
+from skae.cli._turns import turns
 
 
 class _Group(click.Group):
@@ -54,7 +55,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 @click.group(
     cls=_Group,
-    commands=[demo, evaluate, train, predict, features, cache],
+    commands=[demo, evaluate, train, predict, turns, features, cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(skae.__version__)

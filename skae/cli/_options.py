@@ -76,7 +76,23 @@ def take_shared(options: dict[str, Any]) -> tuple[partial[Any], "skae.study.Mode
         reading["path_column"] = False
     if model.flat and not reading["category_column"]:
         reading["category_column"] = False
-    return partial(skae.datasets.load_corpus, allow_missing=options["skip_bad"], **reading), model
+    reading |= {"allow_missing": options["skip_bad"], "verbose": True}
+    reading |= {name: options[name] for name in ("cache", "n_jobs")}
+    return partial(skae.datasets.load_corpus, **reading), model
+
+
+def read_corpora(
+    read: partial[Any], options: dict[str, Any], **paths: Path | None
+) -> dict[str, Any]:
+    """Of a folder and a sheet, the pattern is the folder's, even if that is the unlabelled one."""
+    given = {name: path for name, path in paths.items() if path}
+    if options["unlabelled"] and not any(path.is_dir() for path in given.values()):
+        options["unlabelled_pattern"] = options["unlabelled_pattern"] or read.keywords["pattern"]
+    has_other = len(given) > 1 or options["unlabelled"]
+    return {
+        name: read(path, pattern=None) if has_other and not path.is_dir() else read(path)
+        for name, path in given.items()
+    }
 
 
 def _literal(text: str) -> object:
@@ -120,6 +136,9 @@ encoding = click.option(
     "--encoding", metavar="NAME", help="Of text that is not UTF-8 or UTF-16, e.g. cp1252."
 )
 
+voice = click.option(
+    "--voice", metavar="TIER", help="Find and use all turns of the person of whom TIER marks a few."
+)
 participants = click.option(
     "--participants",
     type=FILE,
@@ -130,6 +149,7 @@ corpus = _together(
     _READING,
     click.argument("corpus", type=click.Path(path_type=Path)),
     click.option("--pattern", help="What a folder's names mean, e.g. '{speaker}/{label}/*'."),
+    voice,
     participants,
     *(
         click.option(f"--{role}-column", metavar="NAME", help=f"The sheet's column of {what}.")

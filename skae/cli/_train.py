@@ -1,5 +1,6 @@
 """skae train."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,12 @@ from skae.cli._workers import tied_workers
 def train(corpus: Path, out: Path, allow_unlabelled: bool, **options: Any) -> None:
     """Train on all of CORPUS, and save the model."""
     read, chosen = _options.take_shared(options)
-    rows = read(corpus, allow_unlabelled=allow_unlabelled)
+    read = partial(read, allow_unlabelled=allow_unlabelled)
+    rows = _options.read_corpora(read, options, corpus=corpus)["corpus"]
     training = skae.study.train_on_corpus(rows, chosen, out=out, verbose=True, **options)
     labels, columns = training.corpus.labels.tolist(), training.options.feature_columns
-    used = f"{sum(map(bool, labels))} {'rows' if columns else 'recordings'}"
+    kind = "rows" if columns else "segments" if "start" in rows.table else "recordings"
+    used = f"{sum(map(bool, labels))} {kind}"
     others = f" and {labels.count('')} unlabelled" if "" in labels else ""
     click.echo(f"Trained on {used}{others}, and wrote {out}")
     if columns:

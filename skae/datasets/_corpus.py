@@ -12,7 +12,6 @@ from skae._utils.cells import find_missing, one_spelling, tidy
 from skae._utils.typing import Array
 from skae.audio import Segment
 from skae.datasets._bookkeeping import holds_bookkeeping
-from skae.datasets._files import warn_left_out
 from skae.datasets._numbers import parse_numbers, refuse_slips
 
 ROLES = ("path", "label", "speaker", "category", "start", "end")
@@ -230,16 +229,14 @@ def whole_recordings(corpus: Corpus, divider: str) -> list[Path]:
     return list(corpus.table["path"])
 
 
-def divide(whole: Corpus, stretches: pd.DataFrame, annotations: Iterable[Path]) -> Corpus:
+def divide(whole: Corpus, stretches: Corpus) -> Corpus:
     """A row for each stretch, with all that is known of its recording."""
-    recordings, source = list(whole.table["path"]), whole.source or whole.sheet or Path()
-    left = warn_left_out(source, recordings, stretches["path"], "nothing is marked in")
-    own = ["path", *(name for name in stretches if name not in whole.table)]
+    own = ["path", *(name for name in stretches.table if name not in whole.table)]
     return replace(
         whole,
-        table=whole.table.merge(stretches[own], on="path"),
-        annotations=tuple(annotations),
-        left_out=(*whole.left_out, *left),
+        table=whole.table.merge(stretches.table[own], on="path"),
+        annotations=stretches.annotations,
+        left_out=(*whole.left_out, *stretches.left_out),
     )
 
 

@@ -57,7 +57,9 @@ def match_pattern(
 ) -> pd.DataFrame:
     """Each path, and what the pattern's fields make of it."""
     if needs_label and "label" not in _compile(pattern).groupindex:
-        raise ValueError(f"pattern {pattern!r} needs {{label}}.")
+        raise ValueError(
+            f"pattern {pattern!r} needs {{label}}, unless `participants` has the labels."
+        )
     rows = [fields_of(folder, path, pattern) for path in paths]
     if misfits := [path for path, row in zip(paths, rows, strict=True) if row is None]:
         listing = "".join(f"\n  {name}" for name in _relative_names(folder, misfits))

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from skae._utils.options import refuse_together
 from skae.audio import Segment
 from skae.datasets._corpus import ROLES, Corpus, segments_of
 from skae.datasets._files import existing
@@ -10,6 +11,7 @@ from skae.datasets._participants import Participants
 from skae.datasets._read import CorpusReader
 from skae.datasets._table.check import Check
 from skae.datasets._unlabelled import read_marked
+from skae.datasets._voice import VoiceFinder
 
 
 def load_corpus(
@@ -18,6 +20,7 @@ def load_corpus(
     pattern: str | None = None,
     tier: str | None = None,
     speaker_tier: str | None = None,
+    voice: str | None = None,
     participants: str | os.PathLike[str] | None = None,
     path_column: str | bool | None = None,
     label_column: str | None = None,
@@ -30,12 +33,15 @@ def load_corpus(
     allow_missing: bool = False,
     allow_unlabelled: bool = False,
     as_written: bool = False,
+    cache: bool = True,
+    n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> Corpus:
-    """List labelled recordings, from a sheet or from a folder. No audio is decoded.
+    """List labelled recordings, from a sheet or from a folder.
 
     This is the way in for your own data. The recordings may be clips, or stretches of long
     recordings that a sheet or annotation files mark. What cannot be read without guessing is
-    refused, with a message that says how to settle it.
+    refused, with a message that says how to settle it. No audio is decoded, except for `voice`.
 
     Parameters
     ----------
@@ -55,6 +61,10 @@ def load_corpus(
     speaker_tier : str, optional
         The tier that says who speaks. By default speakers come from `pattern`, or else from a
         tier called "speaker", or else from ELAN's participant.
+    voice : str, optional
+        The tier on which a few turns of one person are marked in each recording, as everybody
+        else's are on tiers of their own. The rows are then all the turns that are found of that
+        person. Labels and speakers come from the names, the sheet or `participants`.
     participants : str or Path, optional
         A sheet with one row for each person, such as BIDS's ``participants.tsv``, or for each
         recording. Its columns join the corpus's, and may be the label or the category.
@@ -72,13 +82,17 @@ def load_corpus(
     encoding : str, optional
         For text that is not UTF-8 or UTF-16, such as "cp1252".
     allow_missing : bool, default=False
-        Whether to keep rows whose file does not exist, or whose segment lies past its end.
+        Whether to keep rows whose file does not exist, or whose segment lies past its end. With
+        `voice`, whether to leave out recordings that cannot be used.
     allow_unlabelled : bool, default=False
         Whether to keep rows whose label is missing. They have the label ``""``, as do all the
         recordings of a folder whose names give no labels.
     as_written : bool, default=False
         Whether every label, speaker and category means what it says. Then "unknown" is a label
         like any other, and nothing is asked about "sad?", "sad/angry" or stretches that overlap.
+    cache, n_jobs, verbose : optional
+        For `voice`: whether to use the cache on disk, how many recordings to read at once, and
+        whether to show a progress bar.
 
     Returns
     -------
@@ -110,18 +124,23 @@ def load_corpus(
     >>> load_corpus(folder, pattern="synthetic_{speaker}_{label}_*")
     Corpus(188 recordings, 4 labels, 24 speakers)
     """
+    refuse_together(voice=voice, tier=tier)
+    refuse_together(voice=voice, speaker_tier=speaker_tier)
     source = existing(source)
     columns = (path_column, label_column, speaker_column, category_column, start_column, end_column)
     wanted = dict(zip(ROLES, columns, strict=True))
     check = Check(allow_missing, allow_unlabelled, as_written)
     people = Participants.read(participants, wanted, worksheet, encoding) if participants else None
     reader = CorpusReader(
-        check, wanted, pattern, tier, speaker_tier, None, people, worksheet, encoding
+        check, wanted, pattern, tier, speaker_tier, voice, people, worksheet, encoding
     )
     corpus = replace(reader.read(source), source=source)
     if "{speaker" in (pattern or "") and not speaker_tier:
         corpus = replace(corpus, speaker_pattern=pattern)
-    return people.join(corpus, check) if people else corpus
+    corpus = people.join(corpus, check) if people else corpus
+    if voice:
+        return VoiceFinder(voice, encoding, allow_missing, cache, n_jobs, verbose).keep(corpus)
+    return corpus
 
 
 def load_segments(
@@ -136,7 +155,7 @@ def load_segments(
     source : str or Path
         A recording with a Praat, ELAN, Audacity or RTTM file of the same name beside it; such a
         file; a folder of them; or a sheet with the columns path, start and end. Without the last
-        two, each file is one segment.
+        two, each file is one segment, or is divided by `tier`.
     tier : str, optional
         The tier to take, if there are several. In RTTM, each speaker is a tier.
     encoding : str, optional

@@ -72,8 +72,8 @@ class Participants:
         if not row_of:
             raise ValueError(
                 f"{self.path}: none of its rows belongs to a recording. It lists "
-                f"{some_of(unheard)}, but {corpus.name} has {some_of(unlisted)}. If the id is "
-                'only a part of each name, say which, as in `pattern="{speaker}_*"`.'
+                f"{some_of(unheard) or 'nobody'}, but {corpus.name} has {some_of(unlisted)}. "
+                'If the id is only a part of each name, say which, as in `pattern="{speaker}_*"`.'
             )
         facts = self._checked(sorted(row_of.values()), key, check)
         facts = facts.reindex(ours.map(row_of), fill_value="").set_axis(corpus.table.index)
@@ -85,7 +85,7 @@ class Participants:
         is_kept = has_row | (roles != "").all(axis=1)
         if check.allow_unlabelled:
             is_kept |= table["label"] == ""
-        said = self._report(unheard, unlisted, list(dict.fromkeys(names[~is_kept])))
+        said = self._report(corpus, unheard, unlisted, list(dict.fromkeys(names[~is_kept])))
         return replace(
             corpus,
             table=table[is_kept].reset_index(drop=True),
@@ -189,17 +189,21 @@ class Participants:
                 merged[name] = pd.Series(one_spelling(merged[name]), table.index)
         return merged
 
-    def _report(self, unheard: list[str], unlisted: list[str], left: list[str]) -> list[str]:
+    def _report(
+        self, corpus: Corpus, unheard: list[str], unlisted: list[str], left: list[str]
+    ) -> list[str]:
         """Warn of rows and recordings that have no partner, and return what was said."""
         groups = {
-            "the corpus has no recording of {names}.": unheard,
+            "{corpus} has no recording of {names}.": unheard,
             "left out for want of a row: {names}.": left,
             "it has no row for {names}, so its columns are empty there.": [
                 x for x in unlisted if x not in left
             ],
         }
         messages = [
-            text.format(names=some_of(names, most=_MOST_NAMED))
+            text.format(
+                corpus=Path(corpus.name).absolute().name, names=some_of(names, most=_MOST_NAMED)
+            )
             for text, names in groups.items()
             if names
         ]

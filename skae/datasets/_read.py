@@ -44,16 +44,20 @@ class CorpusReader:
         """The rows before `people` are joined. For a `voice`, they are whole recordings."""
         if corpus := self._listed(source):
             return self._divided(source, corpus) if self._has_tiers else corpus
-        if named := self._named_columns:
+        if (named := self._named_columns) and self.people:
+            raise ValueError(f"There is no column {named[0]!r}: {self.people.describe()}")
+        if named:
             raise ValueError(
-                f"{source}: the columns {named} were named, but no sheet is being read."
-                + (f" {self.people.describe()}" if self.people else "")
+                f"{source}: the columns {named} were named, but no sheet is being read. For a "
+                "sheet of people, give `participants`."
             )
         recordings = list_recordings(source.absolute()) if source.is_dir() else []
         if annotations := self._annotations(source, recordings):
             corpus = self._marked(folder_of(source), annotations, self._labels_elsewhere)
             left = warn_left_out(source, recordings, corpus.files, "nothing is marked in")
             return replace(corpus, table=self._without_ignored(corpus.table), left_out=left)
+        if self.voice and not source.is_dir():
+            raise ValueError(f"{source}: with `voice`, give the folder or a sheet of recordings.")
         if self._has_tiers or not source.is_dir():
             raise no_annotations(source, self.tier)
         return self._named(source, recordings)
@@ -114,7 +118,8 @@ class CorpusReader:
         marked = self._marked(folder_of(source), annotations, labels_elsewhere, has_speakers)
         own = [role for role in ("label", "speaker") if any(marked.table.get(role, ()))]
         listed = replace(listed, table=listed.table.drop(columns=own, errors="ignore"))
-        return divide(listed, marked.table, marked.annotations)
+        left = warn_left_out(source, recordings, marked.files, "nothing is marked in")
+        return divide(listed, replace(marked, left_out=left))
 
     def _annotations(self, source: Path, recordings: list[Path]) -> list[Annotation]:
         """Those that mark the rows."""
@@ -152,8 +157,9 @@ class CorpusReader:
         try:
             listing = read_folder(folder, recordings, self.pattern, check.allow_unlabelled)
         except ValueError as error:
-            advice = self.people and not check.allow_unlabelled and self.people.describe()
-            advice = f"\nIf a sheet has the labels, give `label_column`. {advice}" if advice else ""
+            advice = ""
+            if self.people and not check.allow_unlabelled:
+                advice = f"\nFor labels from a sheet, give `label_column`: {self.people.describe()}"
             raise ValueError(f"{error}{unread_in(folder)}{advice}") from None
         listing.table = self._without_ignored(listing.table)
         return check.corpus(listing)

@@ -9,12 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from skae._utils.cells import one_spelling
+from skae.audio import Segment
 from skae.datasets._annotations.choose import is_relevant
-from skae.datasets._annotations.find import annotations_of, no_annotations
+from skae.datasets._annotations.find import annotations_beside, annotations_of, no_annotations
 from skae.datasets._annotations.pairs import is_annotation
 from skae.datasets._annotations.rows import TierReader
+from skae.datasets._annotations.tier import Annotation
 from skae.datasets._annotations.write import ANNOTATION_SUFFIXES
-from skae.datasets._corpus import ROLES, Corpus, stack_rows
+from skae.datasets._corpus import ROLES, Corpus, divide, segments_of, stack_rows, whole_recordings
 from skae.datasets._files import existing, folder_of, list_recordings, warn_left_out
 from skae.datasets._folder import match_pattern
 from skae.datasets._participants import Participants
@@ -22,6 +24,7 @@ from skae.datasets._sheets.cells import SHEET_SUFFIXES
 from skae.datasets._sheets.header import NoHeaderError, Wanted
 from skae.datasets._sheets.rows import SheetReader
 from skae.datasets._table.check import Check
+from skae.datasets._voice import VoiceFinder
 
 _LISTINGS = (*SHEET_SUFFIXES, *ANNOTATION_SUFFIXES, ".rttm")
 
@@ -31,6 +34,7 @@ def load_unlabelled(
     *,
     pattern: str | None = None,
     tier: str | None = None,
+    voice: VoiceFinder | None = None,
     speaker_column: str | None = None,
     participants: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
@@ -42,12 +46,24 @@ def load_unlabelled(
     people = _read_people(participants, speaker_column, encoding)
     parts = []
     for source in sources:
-        if tier or source.suffix.lower() in _LISTINGS:
+        if voice:
+            part = _marked_recordings(existing(source), encoding, speaker_column, people)
+        elif tier or source.suffix.lower() in _LISTINGS:
             part = read_marked(existing(source), tier, encoding, speaker_column, people)
         else:
             part = _whole(source)
-        parts.append(_with_pattern(part, source, pattern) if pattern else part)
+        part = _with_pattern(part, source, pattern) if pattern else part
+        parts.append(voice.keep(part) if voice else part)
     return _joined(parts, people)
+
+
+def load_turns(sources: Sequence[Path], voice: VoiceFinder) -> Corpus:
+    """Everybody's turns in these recordings, with the column "voice"."""
+    parts = [
+        voice.sort(_marked_recordings(existing(x), voice.encoding, False, None)) for x in sources
+    ]
+    annotations = tuple(path for part in parts for path in part.annotations)
+    return Corpus(pd.concat([x.table for x in parts], ignore_index=True), annotations=annotations)
 
 
 def load_features(
@@ -85,22 +101,43 @@ def read_marked(
     people: Participants | None = None,
 ) -> Corpus:
     """The stretches that a sheet lists or a tier marks. `speaker` is a sheet's column, or False."""
-    check = Check()
     if source.suffix.lower() in SHEET_SUFFIXES:
         sheets = SheetReader(
-            check, _wanted(speaker), None, encoding, people.roles if people else ()
+            Check(), _wanted(speaker), None, encoding, people.roles if people else ()
         )
-        return Corpus(check.segments(sheets.read_rows(source)), source, source=source)
+        listed = Corpus(Check().segments(sheets.read_rows(source)), source, source=source)
+        if not tier:
+            return listed
+        recordings = whole_recordings(listed := _without_times(listed), "`tier`")
+        found = annotations_beside(recordings, encoding)
+        return divide(listed, _on_tier(source, recordings, found, tier, speaker))
     found = annotations_of(source, encoding)
     if not (tier or any(is_relevant(x, None) for x in found)) and is_annotation(source):
         tier = "predicted"  # the file was asked for
+    return _on_tier(
+        source, list_recordings(source) if source.is_dir() else [], found, tier, speaker
+    )
+
+
+def _on_tier(
+    source: Path,
+    recordings: list[Path],
+    found: list[Annotation],
+    tier: str | None,
+    speaker: str | bool | None,
+) -> Corpus:
     if not (annotations := [x for x in found if is_relevant(x, tier)]):
         raise no_annotations(source, tier)
-    tiers = TierReader(check, tier, speaker_tier=False if speaker is False else None)
-    table = check.segments(tiers.read_rows(folder_of(source), annotations))
-    if source.is_dir():
-        warn_left_out(source, list_recordings(source), table["path"], "nothing is marked in")
+    tiers = TierReader(Check(), tier, speaker_tier=False if speaker is False else None)
+    table = Check().segments(tiers.read_rows(folder_of(source), annotations))
+    warn_left_out(source, recordings, table["path"], "nothing is marked in")
     return Corpus(table, annotations=tuple(x.path for x in annotations), source=source)
+
+
+def _without_times(listed: Corpus) -> Corpus:
+    """A sheet's rows as recordings, if each is a whole one."""
+    is_whole = all(x == Segment(x.path) for x in segments_of(listed.table))
+    return replace(listed, table=listed.table.drop(columns=["start", "end"] * is_whole))
 
 
 def _wanted(speaker: str | bool | None) -> Wanted:
@@ -116,6 +153,19 @@ def _read_people(
 def _whole(source: Path) -> Corpus:
     if not (paths := list_recordings(source) if source.is_dir() else [source]):
         raise ValueError(f"{source}: there are no recordings in this folder.")
+    return Corpus(pd.DataFrame({"path": paths}), source=source)
+
+
+def _marked_recordings(
+    source: Path, encoding: str | None, speaker: str | bool | None, people: Participants | None
+) -> Corpus:
+    """The whole recordings that `source` is, holds, lists or is about."""
+    if source.suffix.lower() in SHEET_SUFFIXES:
+        return _without_times(read_marked(source, None, encoding, speaker, people))
+    if not is_annotation(source):
+        return _whole(source)
+    if not (paths := [x for file in annotations_of(source, encoding) for x in file.recordings]):
+        raise ValueError(f"{source}: there is no recording of the same name.")
     return Corpus(pd.DataFrame({"path": paths}), source=source)
 
 
@@ -139,5 +189,6 @@ def _joined(parts: list[Corpus], people: Participants | None) -> Corpus:
     else:
         table = table.drop(columns="speaker", errors="ignore")
     annotations = tuple(path for part in parts for path in part.annotations)
-    corpus = replace(parts[0], table=table, annotations=annotations)
+    left_out = tuple(sentence for part in parts for sentence in part.left_out)
+    corpus = replace(parts[0], table=table, annotations=annotations, left_out=left_out)
     return people.join(corpus, Check(allow_unlabelled=True)) if people else corpus

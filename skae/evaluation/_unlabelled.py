@@ -95,6 +95,7 @@ def _describe(study: Study, unlabelled: Unlabelled) -> Finding:
     n_new = len(np.setdiff1d(unlabelled.voices, unlabelled.ties[:, 0]))
     return Finding(
         "unlabelled",
-        f"{message}: all but those of the speakers that it tested. {n_new} of their "
-        f"{unlabelled.voices.max() + 1} ids are not in the corpus, and count as other people.",
+        f"{message}: all but those of the speakers that it tested. Of their "
+        f"{unlabelled.voices.max() + 1} speakers, {n_new} had no id of the corpus, and "
+        "counted as other people.",
     )

@@ -5,3 +5,4 @@ from ._model import ModelOptions as ModelOptions
 from ._result import CorpusEvaluation as CorpusEvaluation
 from ._train import Training as Training
 from ._train import train_on_corpus as train_on_corpus
+from ._turns import sort_turns as sort_turns

@@ -10,14 +10,13 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from skae import evaluation
-from skae._utils.cells import person
 from skae._utils.fitted import fitted_parts
-from skae._utils.options import as_list, refuse_together
+from skae._utils.options import as_list, notes, refuse_together
 from skae._utils.typing import Array
-from skae.audio import ClipTransformer
+from skae.audio import ClipTransformer, is_speech
 from skae.datasets import Corpus
 from skae.persistence import load
-from skae.study._held_out import check_ids, join, labels_for, spelt_as
+from skae.study._held_out import as_joined, check_ids, join, labels_for, spelt_as
 from skae.study._model import (
     ModelOptions,
     fill_in,
@@ -181,11 +180,8 @@ def evaluate_corpus(
         if more:
             more, faults = run.usable(name_strangers(more), fitted)
             skipped += faults
-            # A tested speaker goes by another id in `rows` if a training speaker has theirs too.
-            tested = rows.table.get("speaker", [])[-len(corpora[-1]) :]
-            ids = dict(zip(map(person, corpora[-1].table.get("speaker", [])), tested, strict=False))
             shared["X_unlabelled"] = more.paths
-            shared["unlabelled_speakers"] = [ids.get(person(x), x) for x in more.table["speaker"]]
+            shared["unlabelled_speakers"] = as_joined(more.table["speaker"], corpora[-1], rows)
         scores = evaluation.evaluate(
             estimator,
             X,
@@ -197,6 +193,7 @@ def evaluate_corpus(
             **shared,
         )
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
+        scores = _with_declined(scores, rows, run) if fitted else scores
 
     findings = [*scores.findings, *(evaluation.Finding("left-out", x) for x in rows.left_out)]
     if (file or test is not None) and not other_speakers:
@@ -252,6 +249,19 @@ def _covariates(corpus: Corpus, tested: Corpus, named: list[str]) -> pd.DataFram
     others = tested.table.drop(columns=["label", "speaker", "category"], errors="ignore")
     usual = set(evaluation.usual_covariates(others)) - {name.lower() for name in named}
     return corpus.columns([*sorted(usual), *named])
+
+
+def _with_declined(scores: evaluation.Evaluation, rows: Corpus, run: Run) -> evaluation.Evaluation:
+    """Every row is scored, but in use only speech gets a label."""
+    tested = rows.select(scores.predictions.index.to_numpy()).paths
+    count = int((~is_speech(tested, cache=run.cache, n_jobs=run.n_jobs)).sum())
+    scores = replace(scores, method={**scores.method, "n_declined": count})
+    message = f"{count} of the {len(tested)} scored rows would have been declined as not speech"
+    if not count:
+        notes.warning(f"{message}.")
+        return scores
+    finding = evaluation.Finding("declined", f"{message}, and get no label from skae predict.")
+    return replace(scores, findings=[*scores.findings, finding])
 
 
 def _title(sources: list[Path | None]) -> str:

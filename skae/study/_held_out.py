@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 
-from skae._utils.cells import identity
+from skae._utils.cells import identity, person
 from skae._utils.typing import Array
 from skae.datasets import Corpus, stack_rows
 from skae.evaluation import Finding
@@ -31,6 +31,14 @@ def join(train: Corpus, test: Corpus) -> Corpus:
         tested["category"] = train.categories[0]  # it is scored by labels alone
     left_out = (*train.left_out, *test.left_out)
     return replace(train, table=stack_rows([train.table, tested]), left_out=left_out)
+
+
+def as_joined(ids: Iterable[str], test: Corpus, joined: Corpus) -> list[str]:
+    """Ids, with each tested speaker's as it stands at the end of `joined`."""
+    if test.speakers is None or joined.speakers is None:
+        return list(ids)
+    renamed = dict(zip(map(person, test.speakers), joined.speakers[-len(test) :], strict=True))
+    return [str(renamed.get(person(name), name)) for name in ids]
 
 
 def labels_for(model: BaseEstimator, corpus: Corpus) -> Array:

@@ -11,7 +11,7 @@ from joblib import parallel_config
 from skae._utils.options import notes
 from skae._utils.outputs import Outputs
 from skae.audio import AudioError, ClipTransformer, Measurements
-from skae.datasets import Corpus
+from skae.datasets import Corpus, VoiceFinder
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Run(Outputs):
         for part in parts:
             if isinstance(part, ClipTransformer):
                 part.set_params(cache=self.cache, n_jobs=self.n_jobs, verbose=self.verbose)
+
+    def voice_finder(self, voice: str, encoding: str | None = None) -> VoiceFinder:
+        return VoiceFinder(voice, encoding, self.skip_bad, self.cache, self.n_jobs, self.verbose)
 
     @contextmanager
     def working(self) -> Iterator[None]:

@@ -14,11 +14,11 @@ import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 from skae._utils.cells import person
-from skae._utils.options import OptionError, as_list
+from skae._utils.options import OptionError, as_list, notes
 from skae._utils.progress import track
 from skae._utils.wording import some_of
 from skae.audio import AudioError, Segment, audio_duration, find_overlaps, find_turns
-from skae.datasets import Corpus, load_unlabelled
+from skae.datasets import Corpus, NotMarkedError, load_unlabelled
 from skae.study._model import ModelOptions
 from skae.study._run import Run
 
@@ -46,7 +46,9 @@ def read_unlabelled(
     used = [recording for corpus in corpora for recording in corpus.paths]
     longest, parts = max(map(_seconds, used)), []
     for source in sources:
-        found = source if isinstance(source, Corpus) else _read(Path(source), pattern, corpora[0])
+        found = (
+            source if isinstance(source, Corpus) else _read(Path(source), pattern, corpora[0], run)
+        )
         if not (rows := _in_turns(_as_rows(found), _LONGER * longest, run)):
             raise ValueError(f"{found.name}: no speech was found in it.")
         pairs = find_overlaps([*used, *(segment for segment, _ in rows)]) - len(used)
@@ -101,13 +103,18 @@ def _parts(name: str) -> set[str]:
     return {person(name[start:end]) for start, end in runs}
 
 
-def _read(source: Path, pattern: str | None, corpus: Corpus) -> Corpus:
-    """Names that fit the corpus's own pattern say who speaks, as they do there."""
+def _read(source: Path, pattern: str | None, corpus: Corpus, run: Run) -> Corpus:
+    """Read it as the corpus was, as far as its names fit and its recordings are marked."""
     if not source.exists():
         raise FileNotFoundError(f"{source}: there is no such file or folder.")
-    if not pattern and source.is_dir() and corpus.speaker_pattern:
+    if not pattern and source.is_dir():
         with suppress(ValueError):
-            return load_unlabelled([source], pattern=corpus.speaker_pattern)
+            load_unlabelled([source], pattern=corpus.speaker_pattern)
+            pattern = corpus.speaker_pattern
+    if corpus.voice:
+        with suppress(NotMarkedError):
+            return load_unlabelled([source], pattern=pattern, voice=run.voice_finder(corpus.voice))
+        notes.warning(f"{source}: nothing is marked there, so everybody's turns are learned from.")
     return load_unlabelled([source], pattern=pattern)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from skae.datasets import load_corpus
+from skae.datasets import load_corpus, load_segments
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 PEOPLE = "speaker,group,age\n01,ASD,6\n02,TD,7.5\n"
@@ -74,7 +74,7 @@ def test_whoever_has_no_partner_is_named():
         [str(x.message) for x in caught]
         == list(corpus.left_out)
         == [
-            "people.csv: the corpus has no recording of 03.",
+            "people.csv: visits has no recording of 03.",
             "people.csv: left out for want of a row: 02.",
         ]
     )
@@ -127,6 +127,7 @@ def test_a_tier_divides_the_recordings_of_a_sheet():
         ["bo", "td", 0],
         ["bo", "td", 2],
     ]
+    assert load_segments(visits, "child") == corpus.paths
     assert Path("visits/02_a.txt").absolute() in corpus.files
     Path("visits/02_a.txt").unlink()
     with pytest.warns(UserWarning, match="nothing is marked in 1 of the 2 .*02_a.wav"):

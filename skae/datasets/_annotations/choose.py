@@ -9,28 +9,36 @@ from skae.datasets._files import fold
 
 _LABEL_TIERS = {"emotion", "emotions", "label", "labels"}
 _SPEAKER_TIERS = {"speaker", "speakers"}
+_REMARKS = ("comment", "comments", "note", "notes", "text", "transcript", "transcription")
 #: What forced aligners put beside cut clips. It is read only if it is asked for, as ours is.
 _ALIGNMENTS = ("words", "phones", "word", "phone", "ort-mau", "kan-mau", "mau")
 
 
 def is_relevant(file: Annotation, name: str | None) -> bool:
     """Whether it holds the tier that was named, or any that somebody marked."""
-    return bool(_marked_by_people(file) or (name and _answering(file, name)))
+    return bool(marked_by_people(file) or (name and _answering(file, name)))
 
 
 def has_label_tier(annotations: list[Annotation]) -> bool:
     return any(_kind(tier) in _LABEL_TIERS for file in annotations for tier in file.tiers)
 
 
+def is_about_speech(tier: Tier) -> bool:
+    """Whether its name shows that it is no person's."""
+    return _kind(tier) in _LABEL_TIERS or _kind(tier) in _REMARKS
+
+
 def label_tiers(file: Annotation, name: str) -> list[Tier]:
     """Audacity's one track has no name, so any name means it."""
     if _is_nameless(file) and not is_ours(name):
-        return _marked_by_people(file)
-    return _named(file, name)
+        return marked_by_people(file)
+    return named_tiers(file, name)
 
 
 def speaker_tiers(file: Annotation, name: str | None) -> list[Tier]:
-    tiers = [tier for x in ([name] if name else sorted(_SPEAKER_TIERS)) for tier in _named(file, x)]
+    tiers = [
+        tier for x in ([name] if name else sorted(_SPEAKER_TIERS)) for tier in named_tiers(file, x)
+    ]
     if name and not tiers:
         raise ValueError(
             f"{file.path}: there is no tier {name!r} of speakers among "
@@ -41,15 +49,15 @@ def speaker_tiers(file: Annotation, name: str | None) -> list[Tier]:
 
 def evident_tier(folder: Path, annotations: list[Annotation]) -> str:
     """The one that is called as labels are; or else the only one, not counting the speakers'."""
-    tiers = [tier for file in annotations for tier in _marked_by_people(file)]
-    named = [x for file in annotations if not _is_nameless(file) for x in _marked_by_people(file)]
+    tiers = [tier for file in annotations for tier in marked_by_people(file)]
+    named = [x for file in annotations if not _is_nameless(file) for x in marked_by_people(file)]
     kinds, all_kinds = (set(map(_kind, x)) for x in (named, tiers))
     likely = kinds & _LABEL_TIERS or kinds - _SPEAKER_TIERS or all_kinds - _SPEAKER_TIERS or kinds
     if len(likely) == 1:
         return likely.pop()
     raise ValueError(
         f"{folder}: which of the tiers {sorted({tier.name for tier in tiers})} is to be used? "
-        "Name the tier."
+        "Name the tier; or, if it marks only a few of a person's turns, give it as `voice`."
     )
 
 
@@ -71,7 +79,7 @@ def _answering(file: Annotation, name: str) -> list[Tier]:
     return found
 
 
-def _named(file: Annotation, name: str) -> list[Tier]:
+def named_tiers(file: Annotation, name: str) -> list[Tier]:
     """Praat lets two tiers have one name, as when two coders' grids are merged."""
     tiers = _answering(file, name)
     for twin, count in Counter(fold(tier.name) for tier in tiers if tier.marks).items():
@@ -83,5 +91,5 @@ def _named(file: Annotation, name: str) -> list[Tier]:
     return tiers
 
 
-def _marked_by_people(file: Annotation) -> list[Tier]:
+def marked_by_people(file: Annotation) -> list[Tier]:
     return [x for x in file.tiers if x.marks and not (is_ours(_kind(x)) or _kind(x) in _ALIGNMENTS)]

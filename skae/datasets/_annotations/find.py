@@ -9,6 +9,10 @@ from skae.datasets._annotations.tier import Annotation
 from skae.datasets._files import UNREAD_FORMATS, is_stray, list_files, not_read
 
 
+class NotMarkedError(ValueError):
+    """Nobody has marked anything in these recordings."""
+
+
 def annotations_of(source: Path, encoding: str | None) -> list[Annotation]:
     """Those in a folder, an annotation file itself, or those beside a recording."""
     source = source.absolute()
@@ -33,7 +37,7 @@ def annotations_beside(recordings: Iterable[Path], encoding: str | None) -> list
 
 
 def no_annotations(source: Path, tier: str | None) -> ValueError:
-    return ValueError(
+    return NotMarkedError(
         f"{source}: there is no TextGrid, ELAN file, RTTM file or file of Audacity labels with "
         f"{f'the tier {tier!r}' if tier else 'marks of your own'}. It must have the same name as "
         f"its recording.{unread_in(source)}"

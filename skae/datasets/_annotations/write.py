@@ -73,20 +73,37 @@ def format_annotations(table: pd.DataFrame, path: str | os.PathLike[str]) -> byt
     >>> format_annotations(table, "clip.TextGrid").splitlines()[1]
     b'Object class = "TextGrid"'
     """
-    path = Path(path)
+    if "start" not in table:
+        table = table.assign(start=0.0, end=table["path"].map(audio_duration))
+    table = table.sort_values(["start", "end"])
+    return _format(table, _tiers(table, _texts(table), Path(path)), Path(path))
+
+
+def format_turns(table: pd.DataFrame, path: Path) -> bytes:
+    """A recording's turns on a tier for each "voice", such as "predicted_child"."""
+    table, tiers = table.sort_values(["start", "end"]), []
+    for voice, turns in table.groupby(table["voice"].fillna("unassigned")):
+        text = _as_text(voice)
+        tiers += _tiers(turns, {f"predicted_{text}": [text] * len(turns)}, path)
+    return _format(table, tiers, path)
+
+
+def _format(table: pd.DataFrame, tiers: list[Tier], path: Path) -> bytes:
     if (suffix := path.suffix.lower()) not in _WRITERS:
         raise ValueError(f"{path}: the extension must be .TextGrid, .eaf or .txt.")
     if len(recordings := set(table["path"])) != 1:
         raise ValueError(f"{path}: it can describe one recording, but there are {len(recordings)}.")
     recording = Path(recordings.pop())
-    seconds = audio_duration(recording)
-    if "start" not in table:
-        table = table.assign(start=0.0, end=seconds)
-    table = table.sort_values(["start", "end"])
-    times, texts = table[["start", "end"]].to_numpy(float), _texts(table)
+    seconds = max(audio_duration(recording), float(table["end"].max()))
+    return _WRITERS[suffix](tiers, recording, seconds, path).encode(errors="backslashreplace")
+
+
+def _tiers(table: pd.DataFrame, texts: dict[str, list[str]], path: Path) -> list[Tier]:
+    """A tier for each column of `texts`, and further ones for rows that overlap."""
+    times = table[["start", "end"]].to_numpy(float).tolist()
     # Audacity lets labels overlap.
-    lanes = [dict(enumerate(times.tolist()))] if suffix == ".txt" else _lanes(times.tolist())
-    tiers = [
+    lanes = [dict(enumerate(times))] if path.suffix.lower() == ".txt" else _lanes(times)
+    return [
         Tier(
             name + f"@{number}" * (number > 1),
             [Mark(a, b, column[row]) for row, (a, b) in lane.items()],
@@ -94,8 +111,6 @@ def format_annotations(table: pd.DataFrame, path: str | os.PathLike[str]) -> byt
         for number, lane in enumerate(lanes, 1)
         for name, column in texts.items()
     ]
-    text = _WRITERS[suffix](tiers, recording, max(seconds, float(times.max())), path)
-    return text.encode(errors="backslashreplace")
 
 
 def _texts(table: pd.DataFrame) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """What a reader found, before it is checked."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,7 +43,11 @@ class Listing:
             for row in sorted(self._faults.keys() & set(self.table.index))
             for fault in self._faults[row]
         ]
-        if faults:
-            causes = " ".join([".", *self._causes]) if self._causes else ":"
-            lines = "".join(f"\n  {fault}" for fault in faults)
-            raise ValueError(f"{self.source}: these {self.kind} need mending{causes}{lines}")
+        refuse(self.source, self.kind, faults, self._causes)
+
+
+def refuse(source: Path, kind: str, faults: Sequence[str], causes: Sequence[str] = ()) -> None:
+    if faults:
+        lead = " ".join([".", *causes]) if causes else ":"
+        lines = "".join(f"\n  {fault}" for fault in faults)
+        raise ValueError(f"{source}: these {kind} need mending{lead}{lines}")

@@ -1,0 +1,115 @@
+"""One person's speech in whole recordings, from a few marked turns of each who speaks."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from skae._utils.options import notes
+from skae._utils.progress import track
+from skae._utils.typing import Array
+from skae._utils.wording import some_of
+from skae.audio import find_voices
+from skae.datasets._annotations.choose import is_relevant
+from skae.datasets._annotations.find import annotations_beside, annotations_of, no_annotations
+from skae.datasets._annotations.pairs import is_annotation
+from skae.datasets._annotations.rows import TierReader
+from skae.datasets._annotations.voices import voices_in
+from skae.datasets._corpus import Corpus, divide, whole_recordings
+from skae.datasets._files import folder_of, warn_left_out
+from skae.datasets._table.check import Check
+from skae.datasets._table.listing import refuse
+
+Marks = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class VoiceFinder:
+    """The fields are the parameters of `load_corpus`."""
+
+    voice: str
+    encoding: str | None = None
+    allow_missing: bool = False
+    cache: bool = True
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    def keep(self, whole: Corpus) -> Corpus:
+        """The turns of this voice in each recording, with the recording's columns."""
+        turns = self.sort(whole)
+        own = turns.table[turns.table["voice"] == self.voice].drop(columns="voice")
+        return replace(divide(whole, replace(turns, table=own)), voice=self.voice)
+
+    def sort(self, whole: Corpus) -> Corpus:
+        """Everybody's turns in the marked recordings. The column "voice" says whose, if known."""
+        source = whole.source or Path()
+        marks, files = self._marks(source, recordings := whole_recordings(whole, "`voice`"))
+        unmarked = warn_left_out(source, recordings, marks, "nothing is marked in")
+        parallel = Parallel(self.n_jobs if len(marks) > 1 else None, return_as="generator")
+        found = parallel(delayed(_turns)(*item, self.cache) for item in marks.items())
+        results = list(track(found, len(marks), "Telling voices apart", self.verbose))
+        faults = [x for x in results if isinstance(x, str)]
+        tables = [x for x in results if not isinstance(x, str)]
+        if not (self.allow_missing and tables):
+            refuse(source, "recordings", faults)
+        table = pd.concat(tables, ignore_index=True)
+        for sentence in (
+            said := [*(f"Skipped {x}" for x in faults), self._describe(source, table)]
+        ):
+            notes.warning(sentence)
+        return Corpus(table, annotations=files, source=source, left_out=(*unmarked, *said))
+
+    def _marks(
+        self, source: Path, recordings: Sequence[Path]
+    ) -> tuple[dict[Path, Marks], tuple[Path, ...]]:
+        """Each marked recording's marks in its own time, and all the files that hold any."""
+        wanted = {path.absolute(): path for path in recordings}
+        if source.is_dir() or is_annotation(source):
+            found = annotations_of(source, self.encoding)
+        else:
+            found = annotations_beside(wanted, self.encoding)
+        found = [x for x in found if is_relevant(x, self.voice)]
+        if not (ours := [x for x in found if not wanted.keys().isdisjoint(x.recordings)]):
+            raise no_annotations(source, self.voice)
+        voices = {file: people for file in ours if (people := voices_in(file, self.voice))}
+        folder, marks = folder_of(source), {}
+        paired, faults = TierReader(Check()).pair(folder, ours, list(voices), self.voice)
+        for recording, (file, offset) in sorted(paired.items(), key=lambda pair: pair[0]):
+            marks[wanted[recording]] = {name: x + offset for name, x in voices[file].items()}
+            if len(voices[file]) < 2:
+                faults.append(
+                    f"{os.path.relpath(file.path, folder)}: only {self.voice!r} is marked. Mark a "
+                    "few turns of whoever else speaks too, on a tier of their own"
+                )
+        refuse(source, "annotations", faults)
+        return marks, tuple(dict.fromkeys(file.path for file in found))
+
+    def _describe(self, source: Path, turns: pd.DataFrame) -> str:
+        seconds, is_open = turns["end"] - turns["start"], turns["voice"].isna()
+        is_kept = turns["voice"] == self.voice
+        others = sorted(set(turns["voice"][~is_kept & ~is_open]))
+        text = (
+            f"Of {seconds.sum():,.0f} s of speech in {source.absolute().name}, "
+            f"{seconds[is_kept].sum():,.0f} s in "
+            f"{is_kept.sum():,} turns were taken for {self.voice!r}. Left out: "
+            f"{seconds[~is_kept & ~is_open].sum():,.0f} s of {some_of([*map(repr, others)])}, and "
+            f"{seconds[is_open].sum():,.0f} s ({seconds[is_open].sum() / seconds.sum():.0%}) that "
+            "could not be assigned"
+        )
+        shares = (seconds * is_open).groupby(turns["path"]).sum()
+        shares /= seconds.groupby(turns["path"]).sum()
+        if len(shares) > 1 and shares.any():
+            text += f", most of all in {shares.idxmax().name} ({shares.max():.0%})"
+        return f"{text}."
+
+
+def _turns(recording: Path, marks: Marks, cache: bool) -> pd.DataFrame | str:
+    """The turns, or what is wrong with the recording."""
+    try:
+        found = find_voices(recording, marks, cache=cache)
+    except ValueError as error:
+        return str(error)
+    return found.assign(path=recording)[["path", "start", "end", "voice"]]
