@@ -80,8 +80,8 @@ def evaluate(
 ) -> None:
     """Score the model on speakers that it has not heard.
 
-    Writes report.html, results.json, predictions.csv and a folder of figures. If CORPUS has
-    categories, they are predicted first, and both stages are scored.
+    Writes report.html, results.json, predictions.csv, and folders of tables and figures. If CORPUS
+    has categories, they are predicted first, and both stages are scored.
     """
     read, chosen = _options.take_shared(options)
     if model and (chosen.settings or chosen.tune):

@@ -61,7 +61,8 @@ def evaluate_corpus(
     model : ModelOptions, str or Path, optional
         Which model to fit in each fold; or a model file, to test as it is on all of `corpus`.
     out : str or Path, optional
-        A folder for ``report.html``, ``results.json``, ``predictions.csv`` and ``figures``.
+        A folder for ``report.html``, ``results.json``, ``predictions.csv``, ``tables`` and
+        ``figures``.
     folds : int, optional
         How many. By default ten, or one a speaker if that is fewer.
     fold_column : str, optional
@@ -182,11 +183,12 @@ def evaluate_corpus(
             skipped += faults
             shared["X_unlabelled"] = more.paths
             shared["unlabelled_speakers"] = as_joined(more.table["speaker"], corpora[-1], rows)
+        known = _covariates(rows, corpora[-1], named)
         scores = evaluation.evaluate(
             estimator,
             X,
             y,
-            covariates=_covariates(rows, corpora[-1], named),
+            covariates=known,
             split_by_clip=split_by_clip,
             positive=positive,
             importance=True,
@@ -194,6 +196,15 @@ def evaluate_corpus(
         )
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
         scores = _with_declined(scores, rows, run) if fitted else scores
+        tables = evaluation.make_tables(
+            scores,
+            X,
+            groups=rows.categories,
+            covariates=known,
+            use_level=getattr(fitted, "use_level", False),
+            cache=run.cache,
+            n_jobs=run.n_jobs,
+        )
 
     findings = [*scores.findings, *(evaluation.Finding("left-out", x) for x in rows.left_out)]
     if (file or test is not None) and not other_speakers:
@@ -202,7 +213,9 @@ def evaluate_corpus(
         share = f"{len(skipped)} of {len(skipped) + len(rows) + len(more or ())} recordings"
         findings += [evaluation.Finding("skipped", f"{share} could not be used, and were skipped.")]
     title = _title([file, *(part.source or part.sheet for part in corpora)])
-    result = CorpusEvaluation(replace(scores, findings=findings), rows, curve, skipped, title)
+    result = CorpusEvaluation(
+        replace(scores, findings=findings), rows, curve, skipped, title, tables
+    )
     if out is not None:
         # Workers on this machine are not worth starting for the figures alone.
         n_jobs = None if file or run.scheduler else run.n_jobs

@@ -77,7 +77,7 @@ def test_the_report_in_a_browser(evaluated, tmp_path):
     assert (
         sum(x.startswith("data:image/svg") for x in links)
         == len(list(evaluated.glob("figures/*.svg")))
-        == 20
+        == 21
     )
     assert all(link.startswith(("data:", "#")) for link in links)
     assert "script" not in dict(tags)
