@@ -1,5 +1,6 @@
 """How groups of speakers differ, measure by measure."""
 
+import re
 from collections.abc import Iterable
 from itertools import combinations
 
@@ -12,6 +13,7 @@ from skae._utils.speakers import id_texts
 from skae._utils.typing import Array
 from skae._utils.wording import some_of
 from skae.evaluation._checks.covariates import (
+    MOST_CODES,
     Covariates,
     find_unreadable,
     read_covariates,
@@ -19,6 +21,8 @@ from skae.evaluation._checks.covariates import (
 )
 from skae.evaluation._per_speaker import is_control
 from skae.evaluation._statistics.effects import hedges_g, q_values
+
+_AN_AGE = re.compile(r"(?<!langu)age(?!.?group)", re.IGNORECASE)
 
 
 def compare_groups(
@@ -157,19 +161,16 @@ def pairs_of(groups: Iterable[object], reference: object = None) -> list[tuple[o
     return [(later, first) for first, later in combinations(in_order(groups, reference), 2)]
 
 
-def is_age(name: str) -> bool:
-    return "age" in name.lower().replace("language", "") and _is_usual(name)
-
-
-def as_categories(covariates: pd.DataFrame) -> pd.DataFrame:
+def as_categories(covariates: pd.DataFrame, speakers: Array) -> pd.DataFrame:
     """With text for the numbers that are codes: site 2 does not lie between sites 1 and 3."""
-    codes = [x for x in covariates.select_dtypes("number") if _is_usual(x) and not is_age(x)]
+    most = max(MOST_CODES, len(set(speakers)) / 2)
+    codes = [
+        name
+        for name, column in usual_covariates(covariates.select_dtypes("number")).items()
+        if not _AN_AGE.search(name) and column.nunique() <= most
+    ]
     texts = covariates[codes].map("{:.15g}".format, na_action="ignore").astype("str")
     return covariates.assign(**texts)
-
-
-def _is_usual(name: str) -> bool:
-    return name in usual_covariates(pd.DataFrame(columns=[name]))
 
 
 def _one_a_row(values: ArrayLike, name: str, size: int) -> Array:
@@ -194,7 +195,7 @@ def _design(covariates: pd.DataFrame, speakers: Array) -> pd.DataFrame:
     """For each speaker, the mean of each number and their share of rows in each category."""
     columns = [
         column if column.dtype.kind == "f" else pd.get_dummies(column.dropna(), dtype=float)
-        for _, column in as_categories(covariates).items()
+        for _, column in as_categories(covariates, speakers).items()
     ]
     return pd.concat(columns, axis=1).reindex(covariates.index).groupby(speakers).mean()
 

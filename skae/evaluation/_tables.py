@@ -1,7 +1,8 @@
 """The tables of a paper: who took part, how the groups differ, and how well each was heard."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache as remembered
 from pathlib import Path
@@ -23,7 +24,6 @@ from skae.evaluation._groups import (
     group_of_each,
     in_order,
     in_several_groups,
-    is_age,
     pairs_of,
     read_groups,
 )
@@ -33,6 +33,11 @@ from skae.evaluation._recall_by_group import recall_by_group
 from skae.evaluation._result import Evaluation
 
 _NAMES = "participants", "group_differences", "speaker_confusion", "recall_by_group"
+#: The letters of a header for the speaker's age when recorded: not that of an onset, nor a band.
+_AGE = re.compile(
+    r"(speaker|participant|subject|child|patient|chronological)?age(at(visit|recording|test.*?))?"
+    r"(in)?(years?|yrs?|(?P<months>months?|mos?)|(?P<days>days))?"
+)
 #: In years. From about this age on, a boy's formants are a man's.
 _END_OF_CHILDHOOD = 14
 
@@ -178,17 +183,16 @@ def make_tables(
 
     speakers = predictions["speaker"].to_numpy(str)
     labels = predictions["label"].to_numpy()
-    is_personal = is_constant_per_speaker(labels, speakers)
     given = None if groups is None else read_groups(groups, size).iloc[tested]
-    is_group = is_personal and result.classes is not None
+    is_group = result.classes is not None and is_constant_per_speaker(labels, speakers)
     group_of, notes = _groups(read_groups(labels, len(labels)) if is_group else given, speakers)
     known = _covariates(covariates, X).iloc[tested].reset_index(drop=True)
     if unread := list(find_unreadable(known, speakers)):
         notes.append(f"Left out as mostly missing, or unreadable: {some_of(unread)}.")
         known = known.drop(columns=unread)
+    known = as_categories(known, speakers)
     rated = {"rating": labels} if result.classes is None else {}
-    described = as_categories(known).assign(**rated)
-    participants = _participants(totals, described, group_of, speakers)
+    participants = _participants(totals, known.assign(**rated), group_of, speakers)
     tables = Tables(participants, speaker_confusion=_confusion(result), notes=notes)
     if not pairs_of(group_of):
         return tables
@@ -286,32 +290,37 @@ def _confusion(result: Evaluation) -> pd.DataFrame | None:
 
 
 def _are_children(covariates: pd.DataFrame, speakers: Array) -> bool:
-    for name in filter(is_age, covariates.select_dtypes("number")):
-        unit = name.lower()
-        in_a_year = 12 if "mo" in unit else 365 if "day" in unit else 1
-        if covariates[name].groupby(speakers).mean().median() < _END_OF_CHILDHOOD * in_a_year:
-            return True
+    for name, ages in covariates.select_dtypes("number").items():
+        if match := _AGE.fullmatch(re.sub("[^a-z]", "", name.lower())):
+            in_a_year = 12 if match["months"] else 365 if match["days"] else 1
+            return ages.groupby(speakers).mean().median() < _END_OF_CHILDHOOD * in_a_year
     return False
 
 
 def _gaps(
     differences: pd.DataFrame, covariates: pd.DataFrame, groups: Array, speakers: Array
-) -> Iterator[str]:
-    """Why a pair of groups has no effects, or no adjusted ones."""
+) -> list[str]:
+    """Why pairs of groups have no effects, or no adjusted ones."""
+    pairs = defaultdict(list)
     for pair, table in differences.groupby(["group", "reference"], sort=False):
-        both, rows = "{} and {}".format(*pair), pd.Series(groups).isin(pair)
         if min(len(set(speakers[groups == group])) for group in pair) < 2:
-            yield f"{both} cannot be compared: each needs at least two speakers."
+            gap = "Not compared, as a group has only one speaker"
         elif table["effect"].count() and not table.get("adjusted_effect", table["effect"]).count():
-            fixing = [
-                name
-                for name, column in covariates[rows].items()
-                if pd.Series(groups)[rows].groupby(column).nunique().max() == 1
-                and (column.dtype.kind != "f" or column.nunique() == 2)
-            ]
-            cause = (
-                f"they have no {' or '.join(fixing)} in common"
-                if fixing
-                else "too few of their speakers are alike in the covariates, or have them all"
-            )
-            yield f"The differences of {both} cannot be adjusted: {cause}."
+            rows = pd.Series(groups).isin(pair).to_numpy()
+            gap = f"Not adjusted, as {_obstacle(covariates[rows], groups[rows])}"
+        else:
+            continue
+        pairs[gap].append("{} against {}".format(*pair))
+    return [f"{gap}: {some_of(names)}." for gap, names in pairs.items()]
+
+
+def _obstacle(covariates: pd.DataFrame, groups: Array) -> str:
+    apart = [
+        name
+        for name, column in covariates.items()
+        if (column.dtype.kind != "f" or column.nunique() == 2)
+        and pd.crosstab(column.to_numpy(), groups).astype(bool).sum(axis=1).max() == 1
+    ]
+    if apart:
+        return f"the groups have no {' or '.join(apart)} in common"
+    return "too few speakers are alike in the covariates, or have them all"

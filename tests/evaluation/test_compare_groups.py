@@ -8,6 +8,7 @@ from scipy import optimize, stats
 from scipy.special import gamma
 
 from skae.evaluation import compare_groups
+from skae.evaluation._statistics.effects import hedges_g
 
 
 def people(*sizes, n_columns=4, seed=0):
@@ -85,6 +86,17 @@ def test_intervals_cover_the_truth_with_and_without_a_confound(sizes, spread, sh
         age = np.random.default_rng(1).normal(size=len(X)) + (groups == "b")
         table = compare_groups(X + age[:, None], groups, speakers=speakers, covariates={"age": age})
         assert 0.935 < np.mean(table["adjusted_low"] * table["adjusted_high"] < 0) < 0.975
+
+
+@pytest.mark.parametrize("slope", [-1, 1])
+def test_the_adjusted_interval_covers_a_large_effect(slope):
+    rng, members, covered = np.random.default_rng(0), np.arange(24) < 12, []
+    for _ in range(300):
+        age = (rng.normal(size=24) + members)[:, None]
+        X = rng.normal(size=(24, 20)) + slope * age + 2 * members[:, None]
+        found = hedges_g(X, members, age)
+        covered.append((found.low < 2 / np.sqrt(2)) & (found.high > 2 / np.sqrt(2)))
+    assert 0.935 < np.mean(covered) < 0.965
 
 
 def test_many_clips_of_few_speakers_make_few_false_discoveries():

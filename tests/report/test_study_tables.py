@@ -94,7 +94,9 @@ def test_a_covariate_that_goes_with_the_group_is_named(diagnosis):
     result, X, speakers = diagnosis
     tables = make_tables(result, X, covariates={"site": speakers % 2, "age": speakers})
     assert tables.group_differences["adjusted_effect"].isna().all()
-    assert tables.notes[0].endswith("cannot be adjusted: they have no site in common.")
+    assert tables.notes == [
+        f"Not adjusted, as the groups have no site in common: {MARKUP} against control."
+    ]
 
 
 def test_emotions_get_their_recall_by_group(emotions):
@@ -110,7 +112,7 @@ def test_emotions_get_their_recall_by_group(emotions):
         asd.query("label == 'happy'")["predicted"] == "happy"
     )
     assert tables.recall_by_group.query("group == 'dld'")["low"].isna().all()
-    assert "dld and td cannot be compared: each needs at least two speakers." in tables.notes
+    assert tables.notes[0].endswith("only one speaker: dld against td, dld against asd.")
     report = make_report(result, tables=tables)
     assert "harder to hear" in report.html
     assert not any(x in report.html for x in ("<b>$x", ">nan", " nan"))
@@ -162,6 +164,8 @@ def test_recordings_get_readable_measures_whatever_the_model():
         ("age", 9, "child"),
         ("age_months", 60, "child"),
         ("age", 60, "adult"),
+        ("age_group", 1, "adult"),
+        ("age of onset", 5, "adult"),
     ):
         tables = make_tables(result, X, covariates={name: age + speakers % 2})
         assert f"{whose}'s F1 (Hz)" in tables.group_differences.index

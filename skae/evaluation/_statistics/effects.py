@@ -65,30 +65,38 @@ def _complete(values: Array, members: Array, covariates: Array) -> Array:
     if freedoms.min() < 1 - _NOTHING_LEFT:
         return np.array(np.nan)
 
-    within = values - sides.T @ (sides @ values / sides.sum(axis=1, keepdims=True))
+    means = sides @ values / sides.sum(axis=1, keepdims=True)
     residuals = values - basis @ (basis.T @ values)
     varies = residuals.std(axis=0) > _ROUNDING * abs(values).max(axis=0)
+    squares = np.where(varies, sides @ residuals**2, np.nan)
     weights = contrast / (contrast @ contrast)
-    variances = np.where(varies, sides @ residuals**2, np.nan) / freedoms
-    parts = (sides @ weights**2)[:, None] * variances
-    error = np.sqrt(parts.sum(axis=0))
-    freedom = error**4 / (parts**2 / freedoms).sum(axis=0)
-    t, half = weights @ values / error, (len(members) - 2) / 2
-    unit = error / np.sqrt((within**2).sum(axis=0) / (2 * half))
+    parts = (sides @ weights**2)[:, None] * squares / freedoms
+    difference, error = weights @ values, np.sqrt(parts.sum(axis=0))
+    t, freedom = difference / error, error**4 / (parts**2 / freedoms).sum(axis=0)
+
+    within, half = ((values - sides.T @ means) ** 2).sum(axis=0), (len(members) - 2) / 2
+    unit = error / np.sqrt(within / (2 * half))
     unbiased = poch(half - 0.5, 0.5) / np.sqrt(half)
-    low, high = _lower_limit(t, freedom), -_lower_limit(-t, freedom)
+    # A covariate's slope that is too steep by chance shrinks the difference and swells the unit.
+    explained = means[0] - means[1] - difference
+    link = explained / error * squares.sum(axis=0) / freedoms.sum() / within
+    low, high = _lower_limit(t, freedom, link), -_lower_limit(-t, freedom, -link)
     return np.array([unbiased * t * unit, low * unit, high * unit, 2 * stdtr(freedom, -abs(t))])
 
 
-def _lower_limit(t: Array, freedom: Array) -> Array:
+def _lower_limit(t: Array, freedom: Array, link: Array) -> Array:
     """Of the noncentrality behind a t: a normal error and that of the deviation, added in squares.
 
-    It is within 0.04 of the exact limit from four degrees of freedom on. SciPy's search for that
-    one can take minutes if t is huge.
+    `link` is the covariance of that normal error with the logarithm of one over the deviation.
+    Without it, this is within 0.04 of the exact limit from four degrees of freedom on. SciPy's
+    search for that one can take minutes if t is huge.
     """
     tail = SIGNIFICANCE / 2
     middle, far = (
         t * np.sqrt(chdtri(freedom, share) / freedom)
         for share in (0.5, np.where(t > 0, 1 - tail, tail))
     )
-    return middle - np.hypot(ndtri(tail), far - middle)
+    normal = ndtri(tail) ** 2
+    apart = normal + (far - middle) ** 2
+    together = 2 * normal * link * (middle - np.sqrt(apart))
+    return middle - np.sqrt((apart + together).clip(0))
