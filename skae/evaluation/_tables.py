@@ -1,10 +1,8 @@
 """The tables of a paper: who took part, how the groups differ, and how well each was heard."""
 
 import os
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cache as remembered
 from pathlib import Path
 
 import numpy as np
@@ -16,30 +14,23 @@ from skae._utils.speakers import is_constant_per_speaker
 from skae._utils.tables import format_table
 from skae._utils.typing import Array, Matrix
 from skae._utils.wording import some_of
-from skae.audio import Segment, audio_duration, parse_recordings, readable_measures
-from skae.evaluation._checks.covariates import Covariates, find_unreadable, read_covariates
+from skae.audio import parse_recordings, readable_measures
+from skae.evaluation._checks.covariates import Covariates, find_unreadable
 from skae.evaluation._groups import (
     as_categories,
     compare_groups,
     group_of_each,
-    in_order,
     in_several_groups,
     pairs_of,
     read_groups,
 )
 from skae.evaluation._inputs import Table
+from skae.evaluation._participants import all_covariates, are_children, describe_groups, durations
 from skae.evaluation._per_speaker import SpeakerDecisions
 from skae.evaluation._recall_by_group import recall_by_group
 from skae.evaluation._result import Evaluation
 
 _NAMES = "participants", "group_differences", "speaker_confusion", "recall_by_group"
-#: The letters of a header for the speaker's age when recorded: not that of an onset, nor a band.
-_AGE = re.compile(
-    r"(speaker|participant|subject|child|patient|chronological)?age(at(visit|recording|test.*?))?"
-    r"(in)?(years?|yrs?|(?P<months>months?|mos?)|(?P<days>days))?"
-)
-#: In years. From about this age on, a boy's formants are a man's.
-_END_OF_CHILDHOOD = 14
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -175,9 +166,11 @@ def make_tables(
     if (tested := predictions.index).max() >= size:
         raise ValueError(f"X must be the rows that were evaluated, but it has only {size}.")
     rows = _tested_rows(X, predictions["recording"])
-    totals = pd.DataFrame({"clips": 1} | _seconds(rows), range(len(tested)))
+    amounts = pd.DataFrame({"clips": 1}, range(len(tested)))
+    if not isinstance(rows, pd.DataFrame):
+        amounts["seconds"] = durations(rows)
     if predictions["speaker"].isna().any():
-        everyone = totals.agg(["sum"]).set_axis(pd.Index(["all"], name="group"))
+        everyone = amounts.agg(["sum"]).set_axis(pd.Index(["all"], name="group"))
         everyone.columns = pd.MultiIndex.from_product([everyone.columns, [""]])
         return Tables(everyone, notes=["Without speaker ids, no groups can be compared."])
 
@@ -186,13 +179,13 @@ def make_tables(
     given = None if groups is None else read_groups(groups, size).iloc[tested]
     is_group = result.classes is not None and is_constant_per_speaker(labels, speakers)
     group_of, notes = _groups(read_groups(labels, len(labels)) if is_group else given, speakers)
-    known = _covariates(covariates, X).iloc[tested].reset_index(drop=True)
+    known = all_covariates(covariates, X).iloc[tested].reset_index(drop=True)
     if unread := list(find_unreadable(known, speakers)):
         notes.append(f"Left out as mostly missing, or unreadable: {some_of(unread)}.")
         known = known.drop(columns=unread)
-    known = as_categories(known, speakers)
+    coded = as_categories(known, speakers)
     rated = {"rating": labels} if result.classes is None else {}
-    participants = _participants(totals, known.assign(**rated), group_of, speakers)
+    participants = describe_groups(amounts, coded.assign(**rated), group_of, speakers)
     tables = Tables(participants, speaker_confusion=_confusion(result), notes=notes)
     if not pairs_of(group_of):
         return tables
@@ -204,7 +197,7 @@ def make_tables(
         names = {name.lower() for name in known}
         measures = rows.loc[:, [str(name).lower() not in names for name in rows]]
     else:
-        children = _are_children(known, speakers) or None
+        children = are_children(known, speakers) or None
         measures = readable_measures(
             rows, children=children, use_level=use_level, cache=cache, n_jobs=n_jobs
         )
@@ -212,7 +205,7 @@ def make_tables(
         return tables
     known = known.loc[:, known.nunique() > 1]
     differences = compare_groups(measures, members, speakers=speakers, covariates=known)
-    notes = [*notes, *_gaps(differences, known, members, speakers)]
+    notes = [*notes, *_gaps(differences, coded[list(known)], members, speakers)]
     return replace(tables, group_differences=differences, adjusted_for=list(known), notes=notes)
 
 
@@ -223,18 +216,6 @@ def _tested_rows(X: Matrix, names: pd.Series) -> pd.DataFrame | list[object]:
         recordings = parse_recordings(X)[0]
         return [recordings[row] for row in tested]
     return pd.DataFrame(X).iloc[tested].infer_objects().select_dtypes(["number", "bool"])
-
-
-def _seconds(rows: pd.DataFrame | list[object]) -> dict[str, object]:
-    """A file's header is read once, however many segments it has."""
-    if isinstance(rows, pd.DataFrame):
-        return {}
-    of_file = remembered(audio_duration)
-    seconds = [
-        min(x.end, of_file(x.path)) - x.start if isinstance(x, Segment) else audio_duration(x)
-        for x in rows
-    ]
-    return {"seconds": seconds}
 
 
 def _groups(groups: pd.Series | None, speakers: Array) -> tuple[pd.Series, list[str]]:
@@ -249,36 +230,6 @@ def _groups(groups: pd.Series | None, speakers: Array) -> tuple[pd.Series, list[
     return group_of, [f"Left out for having no group: {some_of(lacking)}."] if lacking else []
 
 
-def _covariates(given: Covariates, X: Matrix) -> pd.DataFrame:
-    """With those that never vary: that all are boys is worth telling."""
-    given = {} if given is None else given
-    read = read_covariates(given, X)
-    as_given = {str(name): pd.Series(values).iloc[0] for name, values in given.items()}
-    return pd.DataFrame(as_given | dict(read.items()), read.index)
-
-
-def _participants(
-    totals: pd.DataFrame, covariates: pd.DataFrame, group_of: pd.Series, speakers: Array
-) -> pd.DataFrame:
-    """A speaker who has several values of a category, as of devices, counts under each."""
-
-    def by_group(of_speakers: pd.DataFrame | pd.Series) -> "pd.api.typing.DataFrameGroupBy":
-        return of_speakers.groupby(group_of)
-
-    parts = {("speakers", ""): group_of.value_counts()}
-    parts |= {(name, ""): by_group(x.groupby(speakers).sum()).sum() for name, x in totals.items()}
-    for name, column in covariates.items():
-        if column.dtype.kind in "iuf":
-            summary = by_group(column.groupby(speakers).mean()).agg(["mean", "std", "min", "max"])
-            summary = summary.rename(columns={"std": "sd"})
-        else:
-            summary = by_group(pd.get_dummies(column).groupby(speakers).any()).sum()
-        parts |= {(name, str(key)): values for key, values in summary.items()}
-        if (missing := column.groupby(speakers).count() == 0).any():
-            parts[name, "missing"] = by_group(missing).sum()
-    return pd.DataFrame(parts).reindex(in_order(group_of)).rename_axis("group")
-
-
 def _confusion(result: Evaluation) -> pd.DataFrame | None:
     for stage in filter(None, (result, result.category)):
         if isinstance(stage.per_speaker, SpeakerDecisions):
@@ -287,14 +238,6 @@ def _confusion(result: Evaluation) -> pd.DataFrame | None:
             counts = counts.reindex(index=order, columns=order, fill_value=0)
             return counts.rename_axis(index="group", columns="decided")
     return None
-
-
-def _are_children(covariates: pd.DataFrame, speakers: Array) -> bool:
-    for name, ages in covariates.select_dtypes("number").items():
-        if match := _AGE.fullmatch(re.sub("[^a-z]", "", name.lower())):
-            in_a_year = 12 if match["months"] else 365 if match["days"] else 1
-            return ages.groupby(speakers).mean().median() < _END_OF_CHILDHOOD * in_a_year
-    return False
 
 
 def _gaps(

@@ -63,7 +63,7 @@ class ForestDisplay(Display):
             effect, low, high, q = (table[prefix + x] for x in ("effect", "low", "high", "q_value"))
             ax.hlines(rows, low, high, color=colour, linewidth=1.2)
             faces = np.where(q < _DISCOVERY, colour, "white")
-            ax.scatter(effect, rows, 22, marker=marker, facecolors=faces, ec=colour, zorder=3)
+            ax.scatter(effect, rows, 22, faces, marker=marker, edgecolors=colour, zorder=3)
             keys.append(Line2D([], [], color=colour, marker=marker, mfc="white", label=name))
         keys.append(Line2D([], [], color=GREY, marker="o", ls="", label=f"q < {_DISCOVERY}"))
         ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)

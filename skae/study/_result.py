@@ -48,7 +48,7 @@ class CorpusEvaluation:
     learning_curve: pd.DataFrame | None
     skipped: list[str]
     title: str
-    tables: Tables | None = None
+    tables: Tables
 
     @property
     def predictions(self) -> pd.DataFrame:

@@ -13,13 +13,16 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
+from skae._utils.outputs import Outputs
 from skae.audio import LogMelPatch
+from skae.datasets import Corpus
 from skae.evaluation import evaluate, make_tables
 from skae.evaluation._recall_by_group import recall_gap
 from skae.evaluation._statistics.inference import Sample
 from skae.evaluation._statistics.metrics import AverageRecall
 from skae.plotting import ForestDisplay
 from skae.report import Report, make_report
+from skae.study import ModelOptions, evaluate_corpus
 
 MARKUP = "=<b>$x$"
 QUICK = {"cv": 2, "n_permutations": 20}
@@ -99,6 +102,14 @@ def test_a_covariate_that_goes_with_the_group_is_named(diagnosis):
     ]
 
 
+def test_many_numbered_schools_are_categories():
+    X, y, speakers = World("diagnosis", 3).draw(np.random.default_rng(0), 28)
+    result = evaluate(GaussianNB(), X, y, speakers=speakers, **QUICK)
+    tables = make_tables(result, X, covariates={"school": speakers // 2})
+    assert tables.participants["school"].to_numpy().tolist() == [[1] * 14] * 2
+    assert tables.group_differences["adjusted_effect"].notna().all()
+
+
 def test_emotions_get_their_recall_by_group(emotions):
     result, X, speakers = emotions
     groups = np.array(["td"] * 6 + ["asd"] * 5 + ["dld"])[speakers]
@@ -172,3 +183,15 @@ def test_recordings_get_readable_measures_whatever_the_model():
     means = tables.group_differences.loc["pitch (Hz)", ["mean", "reference_mean"]]
     assert means.tolist() == pytest.approx([215, 135], rel=0.01)
     assert tables.participants["seconds"].tolist() == pytest.approx([1.2, 1.2], abs=0.03)
+
+
+def test_no_table_of_an_earlier_study_is_left(emotions, tmp_path):
+    result, X, speakers = emotions
+    table = X.assign(label=result.predictions["label"], speaker=speakers).astype(str)
+    model = ModelOptions(feature_columns=["rate", "pitch"], settings={"hidden_layer_sizes": 2})
+    earlier = make_tables(result, X, groups=speakers % 2).files(tmp_path)
+    Outputs("evaluate").write(earlier | {tmp_path / "figures" / "group-differences-2.svg": b""})
+    (tmp_path / "tables" / "mine.csv").write_text("mine")
+    evaluate_corpus(Corpus(table), model, folds=2, out=tmp_path)
+    assert {x.name for x in tmp_path.glob("tables/*.csv")} == {"participants.csv", "mine.csv"}
+    assert not list(tmp_path.glob("figures/group*"))

@@ -1,0 +1,65 @@
+"""Who took part in a study, group by group."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from skae._utils.typing import Array, Matrix
+from skae.audio import Segment, audio_duration
+from skae.evaluation._checks.covariates import Covariates, read_covariates
+from skae.evaluation._groups import in_order
+
+#: The letters of a header for the speaker's age when recorded: not that of an onset, nor a band.
+_AGE = re.compile(
+    r"(speaker|participant|subject|child|patient|chronological)?age(at(visit|recording|test.*?))?"
+    r"(in)?(years?|yrs?|(?P<months>months?|mos?)|(?P<days>days))?"
+)
+#: In years. From about this age on, a boy's formants are a man's.
+_END_OF_CHILDHOOD = 14
+
+
+def durations(recordings: Sequence[object]) -> list[float]:
+    """A file's header is read once, however many segments it has."""
+    of_file = functools.cache(audio_duration)
+    return [
+        min(x.end, of_file(x.path)) - x.start if isinstance(x, Segment) else audio_duration(x)
+        for x in recordings
+    ]
+
+
+def all_covariates(given: Covariates, X: Matrix) -> pd.DataFrame:
+    """With those that never vary: that all are boys is worth telling."""
+    given = {} if given is None else given
+    read = read_covariates(given, X)
+    as_given = {str(name): pd.Series(values).iloc[0] for name, values in given.items()}
+    return pd.DataFrame(as_given | dict(read.items()), read.index)
+
+
+def describe_groups(
+    amounts: pd.DataFrame, covariates: pd.DataFrame, group_of: pd.Series, speakers: Array
+) -> pd.DataFrame:
+    """`amounts` are added up. A speaker with several values, as of devices, counts under each."""
+    totals = amounts.groupby(speakers).sum().groupby(group_of).sum()
+    parts = {("speakers", ""): group_of.value_counts()}
+    parts |= {(name, ""): values for name, values in totals.items()}
+    for name, column in covariates.items():
+        if column.dtype.kind in "iuf":
+            means = column.groupby(speakers).mean()
+            summary = means.groupby(group_of).agg(mean="mean", sd="std", min="min", max="max")
+        else:
+            summary = pd.get_dummies(column).groupby(speakers).any().groupby(group_of).sum()
+        parts |= {(name, str(key)): values for key, values in summary.items()}
+        if (missing := column.groupby(speakers).count() == 0).any():
+            parts[name, "missing"] = missing.groupby(group_of).sum()
+    return pd.DataFrame(parts).reindex(in_order(group_of)).rename_axis("group")
+
+
+def are_children(covariates: pd.DataFrame, speakers: Array) -> bool:
+    """Whether there is an age, and by it most speakers are."""
+    for name, ages in covariates.select_dtypes("number").items():
+        if match := _AGE.fullmatch(re.sub("[^a-z]", "", name.lower())):
+            in_a_year = 12 if match["months"] else 365 if match["days"] else 1
+            return ages.groupby(speakers).mean().median() < _END_OF_CHILDHOOD * in_a_year
+    return False
