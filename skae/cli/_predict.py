@@ -32,7 +32,12 @@ def _seconds(name: str, help: str) -> _options.Decorator:
 @click.option(
     "--tier", "marked", metavar="NAME", help="Label what this tier of the annotation files marks."
 )
-@click.option("--one-speaker", is_flag=True, help="For --scale-speakers: all files are one voice.")
+@click.option("--per-speaker", is_flag=True, help="Pool each speaker's rows into one.")
+@click.option("--one-speaker", is_flag=True, help="All files are one voice.")
+@_options.voice
+@click.option("--pattern", help="What the names say of who speaks, e.g. '{speaker}_*'.")
+@click.option("--speaker-column", metavar="NAME", help="The sheet's column of speaker ids.")
+@_options.participants
 @_options.encoding
 @_options.running
 @tied_workers()
@@ -40,8 +45,8 @@ def predict(out: str | None, marked: str | None, **options: Any) -> None:
     """Label recordings, with probabilities.
 
     A FILE is a recording, a folder of them, an annotation file, or a sheet with the column path
-    and perhaps start and end. Sound that is unlike all that the model was trained on gets no
-    label, and the column 'reason' says so.
+    and perhaps start, end and speaker. Sound that is not speech gets no label, and the column
+    'reason' says so. For a model of a table of features, a FILE is a sheet with its columns.
     """
     from skae._utils.tables import format_table
 

@@ -195,7 +195,7 @@ class Participants:
         """Warn of rows and recordings that have no partner, and return what was said."""
         groups = {
             "{corpus} has no recording of {names}.": unheard,
-            "left out for want of a row: {names}.": left,
+            "it has no row for {names}, so that speech is left out.": left,
             "it has no row for {names}, so its columns are empty there.": [
                 x for x in unlisted if x not in left
             ],

@@ -95,7 +95,6 @@ def _describe(study: Study, unlabelled: Unlabelled) -> Finding:
     n_new = len(np.setdiff1d(unlabelled.voices, unlabelled.ties[:, 0]))
     return Finding(
         "unlabelled",
-        f"{message}: all but those of the speakers that it tested. Of their "
-        f"{unlabelled.voices.max() + 1} speakers, {n_new} had no id of the corpus, and "
-        "counted as other people.",
+        f"{message}: all but those of the speakers that it tested. By their ids, {n_new} of the "
+        f"{unlabelled.voices.max() + 1} unlabelled speakers are not in the corpus.",
     )

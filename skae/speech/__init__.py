@@ -2,6 +2,7 @@
 
 from skae.speech._denoised import DenoisedFeatures
 from skae.speech._label import label_recordings
+from skae.speech._label import predict_rows as predict_rows
 from skae.speech._model import make_speech_model
 from skae.speech._speaker_scaler import SpeakerScaler
 from skae.speech._two_stage import TwoStageClassifier

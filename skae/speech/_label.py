@@ -78,8 +78,8 @@ def label_recordings(
     hop : float, optional
         Seconds from one window's start to the next. By default the windows do not overlap.
     speakers : str or sequence, optional
-        For a model that scales by speaker: one id for all, or one for each recording. By default
-        each file is a speaker of its own.
+        One id for all, or one for each recording. Without them, a model that scales by speaker
+        takes each file for a speaker of its own.
     skip_bad : bool, default=False
         Whether to leave out recordings that cannot be used. Their faults are then listed in the
         table's ``attrs["skipped"]``.
@@ -88,10 +88,10 @@ def label_recordings(
     -------
     DataFrame
         A row for each recording, segment, turn or window. It has "path"; "start" and "end" in
-        seconds, unless all rows are whole recordings; "channel", if a segment has one;
-        "predicted"; and ``p_`` with each label for its probability. A two-stage model adds
-        "predicted_category" and ``p_category_`` with each category. Where "predicted" is missing,
-        "reason" says why.
+        seconds, unless all rows are whole recordings; "channel", if a segment has one; "speaker",
+        if they were given; "predicted"; and ``p_`` with each label for its probability. A
+        two-stage model adds "predicted_category" and ``p_category_`` with each category. Where
+        "predicted" is missing, "reason" says why.
 
     Raises
     ------
@@ -129,6 +129,7 @@ def label_recordings(
     sources, paired = parse_recordings(_as_many(recordings), transformers[0].sample_rate)
     names = [_name(source, position) for position, source in enumerate(sources)]
     voices = [speakers] * len(sources) if isinstance(speakers, str) else speakers
+    has_speakers = voices is not None or paired is not None
     voices = list(paired or map(str, names) if voices is None else voices)
     if len(voices) != len(sources):
         raise ValueError(f"There are {len(voices)} speakers for {len(sources)} recordings.")
@@ -152,16 +153,18 @@ def label_recordings(
         is_spoken = is_speech(X, cache=cache, n_jobs=n_jobs) if X else np.empty(0, bool)
         if transformers[0].has_speakers_:  # then a label depends on the speaker's other rows
             ids = [voices[x.position] for x in heard.values()]
-            answers = _answers(model, pd.DataFrame({"recording": X, "speaker": ids}))
+            answers = predict_rows(model, pd.DataFrame({"recording": X, "speaker": ids}))
         else:
             batches = (X[at : at + _BATCH] for at in range(0, max(len(X), 1), _BATCH))
-            answers = pd.concat([_answers(model, batch) for batch in batches])
+            answers = pd.concat([predict_rows(model, batch) for batch in batches])
 
     table = pd.DataFrame(
         [(names[x.position], x.start, _end(x) if is_divided else 0) for x in rows.values()],
         index=list(rows),
         columns=["path", "start", "end"],
     ).join(_declined(answers.set_axis(list(heard)), ~is_spoken))
+    if has_speakers:
+        table.insert(3, "speaker", [voices[x.position] for x in rows.values()])
     channels = [getattr(x.recording, "channel", None) for x in rows.values()]
     if any(channels):
         table.insert(3, "channel", pd.array(channels, "Int64"))
@@ -239,7 +242,8 @@ def _measure(
     return silent
 
 
-def _answers(model: Any, X: Any) -> pd.DataFrame:
+def predict_rows(model: Any, X: Any) -> pd.DataFrame:
+    """The prediction and the probabilities for each row of what the model takes."""
     if not len(X):
         return pd.DataFrame({"predicted": []}, dtype=object)
     # A pipeline does not pass on its last step's categories.

@@ -9,19 +9,30 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.utils.validation import check_is_fitted
 
-from skae import datasets
+from skae._utils.composition import contains
 from skae._utils.fitted import fitted_parts
-from skae._utils.options import OptionError, as_list, notes
+from skae._utils.options import OptionError, as_list, notes, refuse_together
+from skae._utils.speakers import with_speakers
 from skae._utils.tables import format_table, table_path
+from skae._utils.wording import some_of
 from skae.audio import ClipTransformer
+from skae.datasets import (
+    SHEET_SUFFIXES,
+    Corpus,
+    format_annotations,
+    is_bookkeeping,
+    load_features,
+    load_unlabelled,
+)
 from skae.persistence import load
-from skae.speech import label_recordings
+from skae.speech import SpeakerScaler, label_recordings, predict_rows
+from skae.study._per_speaker import pool_speakers
 from skae.study._run import Run
+from skae.study._targets import check_one_table, files_of, find_targets
 
-#: In `out`, this stands for each recording's name.
-_NAME = "{name}"
 #: Workers take as long to start as this many clips take to measure.
 _FEW_CLIPS = 100
 
@@ -36,6 +47,11 @@ def label_files(
     window: float | None = None,
     hop: float | None = None,
     tier: str | None = None,
+    voice: str | None = None,
+    pattern: str | None = None,
+    speaker_column: str | None = None,
+    participants: str | os.PathLike[str] | None = None,
+    per_speaker: bool = False,
     one_speaker: bool = False,
     encoding: str | None = None,
     **running: Any,
@@ -45,10 +61,10 @@ def label_files(
     Parameters
     ----------
     model : estimator, str or Path
-        A fitted model that takes recordings, or its file.
+        A fitted model, or its file.
     files : str, Path or sequence of them
         Recordings, folders of them, annotation files, or sheets with the column path and perhaps
-        start and end.
+        start, end and speaker. For a model of a table of features, sheets with its columns.
     out : str or Path, optional
         A .csv, .TextGrid, .eaf (ELAN) or .txt (Audacity) file to write. With ``{name}`` in it,
         each recording gets its own.
@@ -56,8 +72,18 @@ def label_files(
         How to divide the recordings, as in :func:`skae.speech.label_recordings`.
     tier : str, optional
         Label what this tier of the annotation files marks.
+    voice : str, optional
+        Label all the turns of the person of whom this tier marks a few.
+    pattern : str, optional
+        What the recordings' names say of who speaks, as in ``"{speaker}_*"``.
+    speaker_column : str, optional
+        A sheet's column of speakers, if it is not called "speaker".
+    participants : str or Path, optional
+        A sheet with one row a person or a recording. With `per_speaker`, its columns are added.
+    per_speaker : bool, default=False
+        Whether to pool each speaker's rows into one.
     one_speaker : bool, default=False
-        For a model that scales speakers: whether all files are one voice.
+        Whether all files are one voice, for `per_speaker` or for a model that scales speakers.
     encoding : str, optional
         For text that is not UTF-8 or UTF-16, such as "cp1252".
     **running
@@ -66,7 +92,11 @@ def label_files(
     Returns
     -------
     DataFrame
-        As from :func:`skae.speech.label_recordings`.
+        As from :func:`skae.speech.label_recordings`, with "speaker" if any is known. With
+        `per_speaker`: "speaker", the "seconds" of speech that were used, "turns_used",
+        "turns_declined" and "predicted", which is the mean rating or the likeliest label. For
+        labels also its "probability", and each one's mean probability, ``p_``, and share of the
+        time, ``share_``.
 
     Examples
     --------
@@ -80,64 +110,105 @@ def label_files(
     run = Run("predict", **running)
     if pause and not turns:
         raise OptionError("`pause` goes with `turns`.")
+    refuse_together(voice=voice, tier=tier)
+    refuse_together(voice=voice, turns=turns)
     out = None if out is None else table_path(out)
     file = Path(model) if isinstance(model, str | os.PathLike) else None
     model = load(file) if file else deepcopy(model)  # its transformers are configured below
     sources = [Path(x) for x in as_list(files)]
-    corpus = datasets.load_unlabelled(sources, tier=tier, encoding=encoding)
-    recordings = corpus.paths
-    targets = _targets(out, list(dict.fromkeys(corpus.table["path"]))) if out else {}
+    reading: dict[str, Any] = {
+        "speaker_column": speaker_column,
+        "participants": participants,
+        "encoding": encoding,
+    }
+    if per_speaker:
+        check_one_table(out, "With `per_speaker`")
+    if takes_recordings := any(True for _ in fitted_parts(model, ClipTransformer)):
+        finder = run.voice_finder(voice, encoding) if voice else None
+        corpus = load_unlabelled(sources, pattern=pattern, tier=tier, voice=finder, **reading)
+    else:
+        check_is_fitted(model)
+        are_sheets = all(x.suffix.lower() in SHEET_SUFFIXES for x in sources)
+        if turns or window or hop or tier or voice or pattern or not are_sheets:
+            raise ValueError(
+                "This model takes a table of numbers, not recordings. Give it a sheet with its "
+                "columns, and no option that is about recordings."
+            )
+        check_one_table(out, "For a table of features")
+        corpus = load_features(sources, _columns(model), **reading)
+    if one_speaker:
+        corpus = replace(corpus, table=corpus.table.assign(speaker="all"))
+    if per_speaker:
+        _check_speakers(corpus)
+    is_one_table = per_speaker or not takes_recordings
+    targets = find_targets(out, [out] if is_one_table else corpus.table["path"]) if out else {}
     run.claim(dict.fromkeys(targets.values()), [file, *sources, *corpus.files])
 
-    is_much = len(recordings) > _FEW_CLIPS or window or run.scheduler
-    (run if is_much else replace(run, n_jobs=None)).configure(fitted_parts(model, ClipTransformer))
-    with run.working():
-        table = label_recordings(
-            model,
-            recordings,
-            turns=turns,
-            window=window,
-            hop=hop,
-            speakers="all" if one_speaker else None,
-            skip_bad=True,
-            **({} if pause is None else {"pause": pause}),
-        )
-    run.skip(dict(enumerate(table.attrs["skipped"])), len(recordings))
-    if out:
-        run.write(_files_of(table, targets), outdated=targets.values())
-    for reason, count in Counter(table["reason"].dropna()).items():
+    if takes_recordings:
+        dividing = {"turns": turns, "window": window, "hop": hop, "pause": pause}
+        dividing = {name: value for name, value in dividing.items() if value is not None}
+        # Annotations may call every child CHI.
+        is_named = pattern or participants or one_speaker or corpus.sheet
+        table = _label(model, corpus, run, dividing, ids_are_local=not is_named)
+    else:
+        table = _label_rows(model, corpus)
+    for reason, count in Counter(table.get("reason", pd.Series()).dropna()).items():
         notes.warning(f"No label for {count} of {len(table)} rows: {reason}.")
+    if per_speaker:
+        table = pool_speakers(table, corpus, is_regressor(model))
+    elif one_speaker:
+        table = table.drop(columns="speaker")
+    if out and is_one_table:
+        run.write({out: format_table(table, out.suffix)})
+    elif out:
+        run.write(files_of(table, targets, format_annotations), outdated=targets.values())
     return table
 
 
-def _targets(out: Path, paths: list[Path]) -> dict[Path, Path]:
-    """For each recording, the file that its rows go to."""
-    targets = {path: Path(str(out).replace(_NAME, path.stem)) for path in paths}
-    if _NAME in str(out):
-        ((name, count),) = Counter(path.stem.casefold() for path in paths).most_common(1)
-        if count > 1:
-            raise ValueError(f"{out}: {count} recordings are named {name!r}; label them apart.")
-    elif len(paths) > 1 and _is_annotation(out):
+def _label(
+    model: BaseEstimator, corpus: Corpus, run: Run, dividing: dict[str, Any], ids_are_local: bool
+) -> pd.DataFrame:
+    """A model that scales speakers pools one id's files, unless each file may have its own ids."""
+    is_much = len(corpus) > _FEW_CLIPS or "window" in dividing or run.scheduler
+    (run if is_much else replace(run, n_jobs=None)).configure(fitted_parts(model, ClipTransformer))
+    ids = corpus.table.get("speaker", [""] * len(corpus))
+    voices = [
+        f"{name} in {path}" if ids_are_local or not name else name
+        for name, path in zip(ids, corpus.table["path"], strict=True)
+    ]
+    with run.working():
+        table = label_recordings(model, corpus.paths, speakers=voices, skip_bad=True, **dividing)
+    run.skip(dict(enumerate(table.attrs["skipped"])), len(corpus))
+    table["speaker"] = table["speaker"].map({x: y for x, y in zip(voices, ids, strict=True) if y})
+    return table if any(ids) else table.drop(columns="speaker")
+
+
+def _columns(model: BaseEstimator) -> list[str]:
+    """The features that a model of a table takes."""
+    if not hasattr(model, "feature_names_in_"):
+        raise ValueError("This model was fitted to columns without names, so no sheet can match.")
+    names = list(model.feature_names_in_)
+    return names[:-1] if contains(model, SpeakerScaler) else names
+
+
+def _label_rows(model: BaseEstimator, corpus: Corpus) -> pd.DataFrame:
+    """Each row's number, ids and speaker, and what a model of its features says."""
+    X = corpus.features(columns := _columns(model))
+    if contains(model, SpeakerScaler):
+        _check_speakers(corpus)
+        X = with_speakers(X, corpus.table["speaker"]).set_axis(model.feature_names_in_, axis=1)
+    ids = [x for x in corpus.table if is_bookkeeping(x) and x not in (*columns, "row")]
+    table = pd.concat([corpus.table[ids], predict_rows(model, X)], axis=1)
+    table.insert(0, "row", table.index + 1)
+    return table
+
+
+def _check_speakers(corpus: Corpus) -> None:
+    ids = corpus.table.get("speaker", pd.Series("", corpus.table.index))
+    if (is_unknown := ids == "").any():
+        rows = corpus.table.get("path", ids.index.to_series().map(lambda x: f"row {x + 1}"))
+        names = list(dict.fromkeys(Path(x).name for x in rows[is_unknown]))
         raise ValueError(
-            f"{out}: it can describe one recording, but there are {len(paths)}. For a file each, "
-            f'use `out="{out.with_stem(_NAME)}"`.'
+            f"{corpus.name}: who speaks in {some_of(names)}? If each recording is named after its "
+            'speaker, give `pattern="{speaker}"`. A sheet needs a column "speaker".'
         )
-    return targets
-
-
-def _files_of(table: pd.DataFrame, targets: dict[Path, Path]) -> dict[Path, bytes]:
-    positions = table.groupby(table["path"].map(targets), sort=False).indices
-    files = {}
-    for target in dict.fromkeys(targets.values()):
-        rows = table.iloc[positions.get(target, [])]
-        if not _is_annotation(target):
-            files[target] = format_table(rows, target.suffix)
-        elif len(rows):
-            files[target] = datasets.format_annotations(rows, target)
-        else:
-            notes.warning(f"Nothing was labelled for {target}, so it is not written.")
-    return files
-
-
-def _is_annotation(path: Path) -> bool:
-    return path.suffix.lower() in datasets.ANNOTATION_SUFFIXES

@@ -107,15 +107,16 @@ def _read(source: Path, pattern: str | None, corpus: Corpus, run: Run) -> Corpus
     """Read it as the corpus was, as far as its names fit and its recordings are marked."""
     if not source.exists():
         raise FileNotFoundError(f"{source}: there is no such file or folder.")
-    if not pattern and source.is_dir():
+    plain = load_unlabelled([source], pattern=pattern)
+    if not pattern and source.is_dir() and corpus.speaker_pattern:
         with suppress(ValueError):
-            load_unlabelled([source], pattern=corpus.speaker_pattern)
+            plain = load_unlabelled([source], pattern=corpus.speaker_pattern)
             pattern = corpus.speaker_pattern
-    if corpus.voice:
+    if corpus.voice and all(x.end == math.inf for x, _ in _as_rows(plain)):
         with suppress(NotMarkedError):
             return load_unlabelled([source], pattern=pattern, voice=run.voice_finder(corpus.voice))
         notes.warning(f"{source}: nothing is marked there, so everybody's turns are learned from.")
-    return load_unlabelled([source], pattern=pattern)
+    return plain
 
 
 def _as_rows(corpus: Corpus) -> list[tuple[Segment, str]]:

@@ -210,6 +210,7 @@ def test_predict_declines_what_is_not_speech(model, corpus, tmp_path):
 def test_predict_takes_a_sheet_of_whole_files(model, corpus, tmp_path):
     corpus.table[40:43].to_csv(tmp_path / "new.csv", index=False)
     listed, named = predicted(model, tmp_path / "new.csv"), predicted(model, *corpus.paths[40:43])
+    assert list(listed.pop("speaker")) == list(corpus.speakers[40:43])
     assert listed.drop(columns=["start", "end"]).equals(named)
 
 

@@ -75,7 +75,7 @@ def test_whoever_has_no_partner_is_named():
         == list(corpus.left_out)
         == [
             "people.csv: visits has no recording of 03.",
-            "people.csv: left out for want of a row: 02.",
+            "people.csv: it has no row for 02, so that speech is left out.",
         ]
     )
     assert set(corpus.speakers) == {"01"}
