@@ -33,10 +33,10 @@ def vowel(
     return 0.1 * (sound + noise * np.random.default_rng(0).standard_normal(len(sound)))
 
 
-def intoned(sound):
+def intoned(sound, depth=50):
     """Played now faster and now slower, so that its pitch moves as a speaker's does."""
     at = np.arange(len(sound))
-    return np.interp(at + 50 * np.sin(2 * np.pi * 3 * at / RATE), at, sound)
+    return np.interp(at + depth * np.sin(2 * np.pi * 3 * at / RATE), at, sound)
 
 
 def encode(

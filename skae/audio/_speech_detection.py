@@ -1,5 +1,7 @@
 """Whether a sound is speech: one judgement, which no model has a part in."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -14,11 +16,11 @@ from skae.audio._io.load import RATE
 from skae.audio._transformer import Recordings
 
 #: Part of the cache's keys. Raise it when the judgement changes.
-DETECTION_VERSION = 1
+DETECTION_VERSION = 2
 #: Hops from one frame to the next, which makes 20 ms.
 FRAME_STEP = 2
-#: A long sound is heard in blocks of at most so many samples, each with its own noise.
-_BLOCK = 20 * RATE
+#: A long sound is heard in blocks of at most so many frames, each with its own noise.
+_BLOCK = 1000
 _HERTZ = frequencies(pitch.N_FFT)
 _WITHOUT_RUMBLE = 1 - 1 / (1 + (_HERTZ / 120) ** 4)
 #: Spectra are raised to this power, so that one ringing resonance does not pass for a pitch.
@@ -32,19 +34,52 @@ _VOWEL_HERTZ = 1100
 #: A vowel keeps this share of its power when the noise is taken away, and has this share in its
 #: overtones, which a beep lacks.
 _OVER_NOISE, _IN_OVERTONES = 0.3, 0.01
-#: Speech has so many frames of vowels, and they hold this share of its amplitude.
+#: Speech has so many frames of vowels, which hold this share of its amplitude.
 _LEAST_FRAMES, _LEAST_SHARE = 4, 0.16
-#: In this share of them its pitch moves by so many semitones, as that of a hum or a note does not.
+#: In this share of them its pitch moves by so many semitones a frame, unlike a hum's or a note's.
 _MOVING_SHARE, _MOVING_SEMITONES = 0.3, 0.02
+#: A voice is shrill if vowels are less than this share of it. It is then a cry, and not a shout,
+#: if its pitch mostly moves by less than so many semitones.
+_SHRILL, _HELD_SEMITONES = 0.4, 0.33
+
+
+class Voicing(NamedTuple):
+    """What the judgement rests on, for each frame."""
+
+    #: Above the noise, and 0 in a pause.
+    amplitude: Array
+    #: In Hz, and NaN where there is none.
+    pitch: Array
+    is_vowel: Array
+
+    @classmethod
+    def of(cls, signal: Array) -> "Voicing":
+        """Measure a 16 kHz signal."""
+        signal = signal - signal.mean()
+        signal /= np.abs(signal).max() or 1
+        framed = frames(signal, pitch.WINDOW)[::FRAME_STEP]
+        blocks = map(_measure_block, np.array_split(framed, -(-len(framed) // _BLOCK)))
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+    @property
+    def is_speech(self) -> bool:
+        amplitude, hertz, is_vowel = self
+        steps = np.abs(np.diff(12 * np.log2(hertz)))
+        weights = np.minimum(amplitude[1:], amplitude[:-1]) * (is_vowel[1:] & is_vowel[:-1])
+        in_vowels, in_voice = amplitude[is_vowel].sum(), amplitude[~np.isnan(hertz)].sum()
+        has_vowels = is_vowel.sum() >= _LEAST_FRAMES and in_vowels > _LEAST_SHARE * amplitude.sum()
+        is_tone = weights[steps > _MOVING_SEMITONES].sum() <= _MOVING_SHARE * weights.sum()
+        is_held = np.sum(steps < _HELD_SEMITONES) > np.sum(steps >= _HELD_SEMITONES)
+        is_cry = is_held and in_vowels < _SHRILL * in_voice
+        return bool(has_vowels and not is_tone and not is_cry)
 
 
 def is_speech(recordings: Recordings, *, cache: bool = True, n_jobs: int | None = None) -> Array:
     """Tell for each recording whether somebody speaks in it.
 
-    Speech has vowels: sound above the steady noise, with the pitch of a speaking voice, which
-    keeps moving, and with most of its power low down. That leaves out noise, knocks, hums and
-    beeps, and most barks and cries. It also leaves out whispers and screams. Laughter, singing
-    and a television may pass.
+    Speech has vowels: sound above the steady noise, at the pitch of a speaking voice, which keeps
+    moving. That leaves out noise, knocks, hums and beeps, and most barks and cries. It also leaves
+    out whispers and screams. Laughter, singing and a television may pass.
 
     :func:`find_turns` and :func:`skae.speech.label_recordings` use this same judgement.
 
@@ -88,29 +123,11 @@ def is_speech(recordings: Recordings, *, cache: bool = True, n_jobs: int | None 
     return np.array([at in found.rows and bool(found.rows[at][0][0]) for at in range(len(clips))])
 
 
-def sounds_like_speech(signal: Array) -> bool:
-    """The judgement of one 16 kHz signal."""
-    blocks = np.array_split(signal, -(-len(signal) // _BLOCK))
-    amplitude, hertz = np.hstack([_vowels(block) for block in blocks])
-    is_vowel = ~np.isnan(hertz)
-    steps = np.abs(np.diff(12 * np.log2(hertz)))
-    weights = np.minimum(amplitude[1:], amplitude[:-1]) * np.isfinite(steps)
-    return bool(
-        is_vowel.sum() >= _LEAST_FRAMES
-        and amplitude[is_vowel].sum() > _LEAST_SHARE * amplitude.sum()
-        and weights[steps > _MOVING_SEMITONES].sum() > _MOVING_SHARE * weights.sum()
-    )
-
-
 def _row(signal: Array) -> Array:
-    return np.array([sounds_like_speech(signal)])
+    return np.array([Voicing.of(signal).is_speech])
 
 
-def _vowels(signal: Array) -> tuple[Array, Array]:
-    """Each frame's amplitude above the noise, and its pitch in Hz if it could be a vowel."""
-    signal = signal - signal.mean()
-    peak = np.abs(signal).max() or 1
-    framed = frames(signal / peak, pitch.WINDOW)[::FRAME_STEP]
+def _measure_block(framed: Array) -> Voicing:
     with_noise = power_spectrum(framed, pitch.N_FFT) * _WITHOUT_RUMBLE
     power = _above_steady_noise(with_noise)
     level = power.sum(axis=1)
@@ -125,8 +142,7 @@ def _vowels(signal: Array) -> tuple[Array, Array]:
         & (power.sum(axis=1, where=_HERTZ < _VOWEL_HERTZ) > level / 2)
         & (power.sum(axis=1, where=1.5 * hertz[:, None] < _HERTZ) > _IN_OVERTONES * level)
     )
-    amplitude = peak * np.sqrt(level) * (relative > _AUDIBLE)
-    return amplitude, np.where(is_vowel, hertz, np.nan)
+    return Voicing(np.sqrt(level) * (relative > _AUDIBLE), hertz, is_vowel)
 
 
 def _above_steady_noise(power: Array) -> Array:

@@ -16,7 +16,7 @@ from skae.audio._io.errors import SilenceError, UnusableError
 from skae.audio._io.load import RATE, naming_faults
 from skae.audio._io.sources import check_within, open_clip
 from skae.audio._io.spans import read_spans
-from skae.audio._speech_detection import sounds_like_speech
+from skae.audio._speech_detection import Voicing
 
 #: In seconds: the silence that ends a turn, and the longest turn.
 PAUSE, LONGEST = 0.8, 20.0
@@ -44,6 +44,7 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
     of other speakers plays no part, so a quiet child is found beside a loud adult.
 
     It does not tell speakers apart: two who follow each other without a pause share a turn.
+    :func:`find_voices` parts them.
 
     Parameters
     ----------
@@ -61,6 +62,7 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
 
     See Also
     --------
+    find_voices : Each person's turns, from a few that are marked.
     find_windows : Stretches of one length, whatever is in them.
     skae.speech.label_recordings : Find the turns and label them, in one call.
 
@@ -79,7 +81,8 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
     check_number("longest", longest, 1)
     with naming_faults(source) as clip:
         sounds = find_sounds(clip, pause, longest)
-        return sounds[np.array(measure_spans(clip, sounds, sounds_like_speech), bool)]
+        is_spoken = measure_spans(clip, sounds, lambda samples: Voicing.of(samples).is_speech)
+    return sounds[np.array(is_spoken, bool)]
 
 
 def find_sounds(clip: Clip, pause: float, longest: float) -> Array:

@@ -1,83 +1,68 @@
 """Whose voice each syllable is, learnt from one recording and a few marked turns in it.
 
-The syllables are grouped into stretches of a second or two, each described by how its cepstra
-differ from the recording's usual ones for the same kinds of sound (a supervector: Campbell et al.,
-2006). A ridge regression learns the voices from the marked stretches, and then from its own
-verdicts on the others. A hidden Markov model, in which the voice changes most easily at a pause,
-turns its scores into probabilities.
+The syllables are grouped into stretches of a second or two. Each stretch gets a supervector: how
+its cepstra differ from the recording's usual ones, for each of a few kinds of sound. A ridge
+regression learns the voices from the marked stretches, and then from its own verdicts on the rest.
+A hidden Markov model, in which the voice changes most easily at a pause, turns the syllables'
+scores into probabilities.
 """
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
 
 from skae._utils.typing import Array
+from skae.audio._syllables import UNKNOWN, Syllables
 
-UNKNOWN = -1
-#: Kinds of sound, which are told apart by the first few cepstral coefficients.
-_N_KINDS, _N_BROAD = 8, 6
-_SHARPNESS = 0.75
-#: In frames: how much of a kind a stretch must have to be taken half at its word.
-_RELEVANCE = 4
-_RIDGE = 2.0
-_N_ROUNDS = 10
-_GAIN = 1.0
-_LONGEST_STRETCH = 100
-_DEEP = 25
-_SWITCH = 6.0
-_EVIDENCE = 1.0
-_PASSES = 2
-
-
-class Syllables(NamedTuple):
-    """All the speech of a recording, in order, cut wherever its level dips."""
-
-    #: A row for each frame.
-    cepstra: Array
-    #: The others have an entry for each syllable: its number of frames,
-    lengths: Array
-    #: how deep the dip before it is in dB, which is infinite after a pause,
-    dips: Array
-    #: and the number of its voice, or `UNKNOWN`.
-    marks: Array
+#: Kinds of sound are told apart by the first few cepstral coefficients, less their mean over so
+#: many frames around, which is the speaker's.
+_N_KINDS, _N_BROAD, _AROUND = 4, 6, 35
+#: In frames: the longest stretch, and how much of a kind it needs to be taken half at its word.
+_LONGEST_STRETCH, _RELEVANCE = 100, 4
+#: So much of what goes with pitch is taken out of the supervectors. With all of it left in, the
+#: excited stretches of both people end up as one voice, and the calm ones as the other.
+_WITHOUT_PITCH = 0.3
+_RIDGE, _N_ROUNDS = 3.0, 20
+#: How sharply distances choose a kind, and scores a voice.
+_KIND_GAIN, _VOICE_GAIN = 1.5, 1.4
+#: At a dip of so many dB, the next voice is anybody's. At none, the log odds of that are so low.
+_PAUSE_DB, _NO_DIP = 28, -5.0
 
 
 def voice_probabilities(syllables: Syllables) -> Array:
     """For each syllable, the probability of each of the marked voices."""
-    _, lengths, dips, marks = syllables
+    is_marked = syllables.mark != UNKNOWN
+    known = syllables.mark[:, None] == np.arange(syllables.mark.max() + 1)
     counts, sums = _statistics(syllables)
-    known = np.eye(marks.max() + 2)[marks, :-1]
-    changes = 0.5 * np.exp(-_SWITCH * (1 - dips / _DEEP).clip(0))
-    firsts, probabilities = _stretches(lengths, dips), known
-    for _ in range(_PASSES):
-        vectors = _supervectors(np.add.reduceat(counts, firsts), np.add.reduceat(sums, firsts))
-        weights, beliefs = _self_trained(vectors, known[firsts])
-        stretch = np.searchsorted(firsts, np.arange(len(lengths)), "right") - 1
-        scores = np.einsum(
-            "sd,sdv->sv",
-            (sums / np.sqrt(counts.sum(axis=0))[:, None]).reshape(len(sums), -1),
-            weights[stretch],
-        )
-        evidence = _log_likelihoods(scores / lengths[:, None], beliefs[stretch], lengths)
-        evidence = np.where(marks[:, None] == UNKNOWN, _EVIDENCE * evidence, np.log(known + 1e-30))
-        probabilities = _smoothed(evidence, changes)
-        best = probabilities.argmax(axis=1)
-        firsts = _stretches(lengths, np.where(np.diff(best, prepend=-1), np.inf, dips), 200)
-    return probabilities
+    firsts = _stretches(syllables)
+    n_frames = np.add.reduceat(syllables.n_frames, firsts)
+    vectors = _supervectors(np.add.reduceat(counts, firsts), np.add.reduceat(sums, firsts))
+    vectors -= _WITHOUT_PITCH * _explained_by_pitch(vectors, syllables.pitch, n_frames)
+    directions, beliefs = _self_trained(vectors, known[firsts], n_frames / n_frames.mean())
+
+    departures = (sums / np.sqrt(counts.sum(axis=0))[:, None]).reshape(len(sums), -1)
+    stretches = zip(np.split(departures, firsts[1:]), directions, strict=True)
+    scores = np.vstack([rows @ direction for rows, direction in stretches])
+    beliefs = beliefs.repeat(np.diff(firsts, append=len(scores)), axis=0)
+    likelihoods = np.where(
+        is_marked[:, None], known, _likelihoods(scores, beliefs, syllables.n_frames)
+    )
+    return _smoothed(likelihoods, np.exp(_NO_DIP * (1 - syllables.dip / _PAUSE_DB).clip(0)))
 
 
 def _statistics(syllables: Syllables) -> tuple[Array, Array]:
+    """By syllable and kind of sound: the frames, and the sum of their departures from the usual."""
     from sklearn.cluster import KMeans
 
-    cepstra = syllables.cepstra - syllables.cepstra.mean(axis=0)
-    broad = cepstra[:, :_N_BROAD] / cepstra[:, :_N_BROAD].std(axis=0)
-    distances = KMeans(_N_KINDS, random_state=0).fit_transform(broad)
-    shares = softmax(-_SHARPNESS * distances**2, axis=1)
-    covariance = np.cov(cepstra.T) + 1e-4 * np.eye(cepstra.shape[1])
-    white = cepstra @ np.linalg.cholesky(np.linalg.inv(covariance))
-    firsts = np.cumsum(syllables.lengths) - syllables.lengths
+    cepstra = syllables.cepstra
+    broad = cepstra[:, :_N_BROAD] - uniform_filter1d(cepstra[:, :_N_BROAD], _AROUND, axis=0)
+    distances = KMeans(_N_KINDS, random_state=0).fit_transform(broad / broad.std(axis=0))
+    shares = softmax(-_KIND_GAIN * distances**2, axis=1)
+    covariance = np.cov(cepstra.T) + 1e-6 * np.eye(cepstra.shape[1])
+    white = cepstra @ np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32)
+    firsts = np.cumsum(syllables.n_frames) - syllables.n_frames
     sums = [
         np.add.reduceat(share[:, None] * (white - share @ white / share.sum()), firsts)
         for share in shares.T
@@ -85,13 +70,13 @@ def _statistics(syllables: Syllables) -> tuple[Array, Array]:
     return np.add.reduceat(shares, firsts), np.stack(sums, axis=1)
 
 
-def _stretches(lengths: Array, dips: Array, most: int = 0) -> Array:
-    most = most or _LONGEST_STRETCH
+def _stretches(syllables: Syllables) -> Array:
+    """The first syllable of each. A phrase is cut at its deepest dips until its parts are short."""
+    dips, firsts = syllables.dip, []
     waiting = list(pairwise([*np.flatnonzero(np.isinf(dips)), len(dips)]))
-    firsts = []
     while waiting:
         first, stop = waiting.pop()
-        if stop - first > 1 and lengths[first:stop].sum() > most:
+        if stop - first > 1 and syllables.n_frames[first:stop].sum() > _LONGEST_STRETCH:
             cut = first + 1 + dips[first + 1 : stop].argmax()
             waiting += [(first, cut), (cut, stop)]
         else:
@@ -101,47 +86,60 @@ def _stretches(lengths: Array, dips: Array, most: int = 0) -> Array:
 
 def _supervectors(counts: Array, sums: Array) -> Array:
     vectors = sums * (np.sqrt(counts.sum(axis=0)) / (counts + _RELEVANCE))[..., None]
-    vectors = vectors.reshape(len(vectors), -1)
+    vectors = vectors.reshape(len(vectors), -1).astype(float)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def _self_trained(vectors: Array, known: Array) -> tuple[Array, Array]:
-    is_marked = known.any(axis=1, keepdims=True)
-    vectors = vectors - vectors.mean(axis=0)
+def _explained_by_pitch(vectors: Array, pitch: Array, n_frames: Array) -> Array:
+    """The least-squares fit of the stretches' vectors by their mean pitch."""
+    firsts = np.cumsum(n_frames) - n_frames
+    height = np.add.reduceat(np.nan_to_num(pitch - np.nanmean(pitch)), firsts)
+    height /= 1 + np.add.reduceat(np.isfinite(pitch), firsts)
+    height -= np.average(height, weights=n_frames)
+    return np.outer(height, (height * n_frames) @ vectors / (height**2 @ n_frames))
+
+
+def _self_trained(vectors: Array, known: Array, weights: Array) -> tuple[Array, Array]:
+    """For each stretch: every voice's direction as the other stretches give it, and its belief.
+
+    No stretch has a say in its own score, or it would only confirm what it was first taken for.
+    Those without a mark count for a little more in each round.
+    """
+    is_marked, roots = known.any(axis=1, keepdims=True), np.sqrt(weights)[:, None]
+    vectors = roots * (vectors - np.average(vectors, axis=0, weights=weights))
     pulls = np.linalg.solve(vectors.T @ vectors + _RIDGE * np.eye(vectors.shape[1]), vectors.T).T
-    leverage = np.vecdot(pulls, vectors)[:, None]
-    targets = known - known.mean(axis=1, keepdims=True)
-    for number in range(1, _N_ROUNDS + 1):
-        centred = targets - targets.mean(axis=0)
-        weights = pulls.T @ centred
-        scores = (vectors @ weights - leverage * centred) / (1 - leverage)
-        sure = targets.clip(0)
-        means = sure.T @ scores / sure.sum(axis=0)[:, None]
-        scores_ = scores - means.mean(axis=0)
-        beliefs = np.where(is_marked, known, softmax(2 * _GAIN * scores_ / scores.std(), axis=1))
-        targets = (beliefs - 1 / known.shape[1]) * np.where(is_marked, 1, number / _N_ROUNDS)
-    return weights - pulls[:, :, None] * (centred - scores)[:, None], beliefs
+    leverage, beliefs = np.vecdot(pulls, vectors)[:, None], known
+    for trust in np.arange(_N_ROUNDS) / _N_ROUNDS:
+        members = np.where(is_marked, known, trust * beliefs)
+        members /= weights @ members  # each voice counts the same, however much it says
+        targets = roots * (members - members.mean(axis=1, keepdims=True))
+        directions = pulls.T @ targets
+        left_out = (vectors @ directions - leverage * targets) / (1 - leverage)
+        scores = left_out / roots
+        scores -= (weights * members.T @ scores).mean(axis=0)
+        beliefs = np.where(is_marked, known, softmax(_VOICE_GAIN * scores / scores.std(), axis=1))
+    return directions - pulls[:, :, None] * (targets - left_out)[:, None], beliefs
 
 
-def _log_likelihoods(scores: Array, beliefs: Array, lengths: Array) -> Array:
-    weights = beliefs * lengths[:, None]
-    means = weights.T @ scores / weights.sum(axis=0)[:, None]
-    squares = np.square(scores[:, None] - means).sum(axis=2)
-    variance = np.sum(weights * squares) / len(scores) / (beliefs.shape[1] - 1)
-    return -0.5 * lengths[:, None] * squares / variance
+def _likelihoods(scores: Array, beliefs: Array, n_frames: Array) -> Array:
+    """A syllable's score counts as a sum over frames, each normal around its voice's mean."""
+    weights = beliefs * n_frames[:, None]
+    means = beliefs.T @ scores / weights.sum(axis=0)[:, None]
+    squares = np.square((scores / n_frames[:, None])[:, None] - means).sum(axis=2)
+    variance = np.sum(weights * squares) / len(scores) / (len(means) - 1)
+    return softmax(-0.5 * n_frames[:, None] * squares / variance, axis=1)
 
 
-def _smoothed(evidence: Array, changes: Array) -> Array:
-    likelihoods = softmax(evidence, axis=1) + 1e-30
-    forward, backward = np.empty((2, *evidence.shape))
-    for beliefs, order, change in (
-        (forward, range(len(evidence)), np.roll(changes, -1)),
-        (backward, reversed(range(len(evidence))), changes),
-    ):
-        belief = np.ones(evidence.shape[1])
-        for at in order:
-            beliefs[at] = belief
-            belief = belief * likelihoods[at]
-            belief = (1 - 2 * change[at]) * belief / belief.sum() + 2 * change[at] / len(belief)
-    joint = forward * backward * likelihoods
+def _smoothed(likelihoods: Array, redraws: Array) -> Array:
+    """The forward-backward algorithm. Before each syllable, the voice may be drawn anew."""
+
+    def expected(likelihoods: Array, redraws: Array) -> Array:
+        priors, belief = np.empty(likelihoods.shape), np.ones(likelihoods.shape[1])
+        for at, redraw in enumerate(redraws):
+            priors[at] = (1 - redraw) * belief / belief.sum() + redraw / len(belief)
+            belief = priors[at] * likelihoods[at]
+        return priors
+
+    backward = expected(likelihoods[::-1], np.roll(redraws, -1)[::-1])[::-1]
+    joint = expected(likelihoods, redraws) * likelihoods * backward
     return joint / joint.sum(axis=1, keepdims=True)

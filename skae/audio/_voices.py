@@ -3,21 +3,16 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import fft
-from scipy.ndimage import uniform_filter1d
 
 from skae._utils.parameters import check_flag
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
-from skae.audio._descriptors.frames import FRAME_RATE, decibels, frames, power_spectrum
-from skae.audio._descriptors.mel import N_FFT, mel_filters
 from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, Signal, span
 from skae.audio._io.load import audio_duration, naming_faults
@@ -25,32 +20,17 @@ from skae.audio._io.segment import Segment
 from skae.audio._io.sources import END_SLACK
 from skae.audio._lookup import FileDigest, Lookup
 from skae.audio._measurements import Measurements
-from skae.audio._speech_detection import DETECTION_VERSION, FRAME_STEP, sounds_like_speech
-from skae.audio._turns import LONGEST, PAUSE, find_sounds, measure_spans
-from skae.audio._voice_sorting import UNKNOWN, Syllables, voice_probabilities
+from skae.audio._speech_detection import DETECTION_VERSION
+from skae.audio._syllables import UNKNOWN, find_syllables
+from skae.audio._turns import LONGEST, PAUSE
+from skae.audio._voice_sorting import voice_probabilities
 
 #: Part of the cache's keys. Raise it when any result changes.
-_VERSION = 1
-_FRAME_SECONDS = FRAME_STEP / FRAME_RATE
-_WINDOW, _N_MELS, _N_CEPSTRA = 400, 32, 24
-#: In seconds: the silence that ends a phrase, the shortest syllable and turn, and the least that
-#: must be marked of a person.
-_PHRASE_GAP, _SHORTEST_SYLLABLE, _SHORTEST_TURN, _LEAST_MARKED = 0.3, 0.16, 0.3, 1.0
+_VERSION = 2
+#: In seconds: the least that must be marked of a person, and the shortest turn that gets a voice.
+_LEAST_MARKED, _SHORTEST_TURN = 1.0, 0.3
 #: A syllable is assigned if one voice is so probable.
-_SURE = 0.8
-
-
-class _Phrase(NamedTuple):
-    """Sound between two silences or marks."""
-
-    start: float
-    end: float
-    #: The number of the voice that it is marked as, or `UNKNOWN`.
-    mark: float
-    #: For each frame, its level in dB and its cepstrum.
-    level: Array
-    cepstra: Array
-    is_speech: bool
+_SURE = 0.7
 
 
 def find_voices(source: Any, marks: Mapping[str, ArrayLike], *, cache: bool = True) -> pd.DataFrame:
@@ -173,70 +153,29 @@ def _remembered(clip: Clip, marked: Array, find: Callable[[], Array], cache: boo
 
 def _unmarked_turns(clip: Clip, marked: Array, names: list[str]) -> Array:
     """A row for each turn outside the marks, like theirs."""
-    phrases = _phrases(clip, marked)
+    syllables = find_syllables(clip, marked)
+    if syllables is None:
+        raise ValueError(f"{_name(clip)}: no speech was found, not even in the marked turns.")
+    seconds = syllables.end - syllables.start
     for number, name in enumerate(names):
-        spoken = [x.end - x.start for x in phrases if x.mark == number and x.is_speech]
-        _check_enough(sum(spoken), name, clip)
-    times, syllables = _syllables(phrases)
+        _check_enough(seconds[syllables.mark == number].sum(), name, clip)
     with one_blas_thread():
         probabilities = voice_probabilities(syllables)
     voices = np.where(probabilities.max(axis=1) > _SURE, probabilities.argmax(axis=1), UNKNOWN)
-    return _turns(times, voices, syllables.marks != UNKNOWN)
+    rows = np.column_stack([syllables.start, syllables.end, voices])[syllables.mark == UNKNOWN]
+    turns = _joined(rows, marked)
+    turns[turns[:, 1] - turns[:, 0] < _SHORTEST_TURN, 2] = UNKNOWN
+    return _joined(turns, marked)
 
 
-def _phrases(clip: Clip, marked: Array) -> list[_Phrase]:
-    """The marked turns and all other speech, in order."""
-    sounds = find_sounds(clip, _PHRASE_GAP, LONGEST)
-    # Rounded outwards, so that no turn reaches into a mark once its own times are rounded.
-    for start, end in zip(np.floor(100 * marked[:, 0]), np.ceil(100 * marked[:, 1]), strict=True):
-        sounds = np.vstack([sounds.clip(max=start / 100), sounds.clip(min=end / 100)])
-        sounds = sounds[sounds[:, 1] - sounds[:, 0] >= _SHORTEST_TURN]
-    spans = np.vstack([marked, np.column_stack([sounds, np.full(len(sounds), UNKNOWN)])])
-    spans = spans[spans[:, 0].argsort(kind="stable")]
-    measured = zip(spans, measure_spans(clip, spans[:, :2], _describe), strict=True)
-    phrases = (_Phrase(start, end, mark, *what) for (start, end, mark), what in measured if what)
-    return [x for x in phrases if x.is_speech or x.mark != UNKNOWN]
-
-
-def _describe(signal: Array) -> tuple[Array, Array, bool]:
-    power = power_spectrum(frames(signal - signal.mean(), _WINDOW)[::FRAME_STEP], N_FFT)
-    bands = power @ mel_filters(_N_MELS)
-    bands /= bands.max() or 1
-    cepstra = fft.dct(np.log(bands + 1e-7), norm="ortho")[:, 1 : _N_CEPSTRA + 1]
-    return decibels(bands.sum(axis=1)), cepstra, sounds_like_speech(signal)
-
-
-def _syllables(phrases: list[_Phrase]) -> tuple[Array, Syllables]:
-    """The phrases, cut wherever their level dips; and the start and end of each piece."""
-    from scipy.signal import find_peaks
-
-    times: list[tuple[float, float]] = []
-    lengths, dips, marks = [], [], []
-    for phrase in phrases:
-        cuts, found = find_peaks(
-            -uniform_filter1d(phrase.level, 3),
-            distance=_SHORTEST_SYLLABLE / _FRAME_SECONDS,
-            prominence=2,
-            wlen=51,
-        )
-        times += pairwise([phrase.start, *phrase.start + cuts * _FRAME_SECONDS, phrase.end])
-        lengths += np.diff([0, *cuts, len(phrase.level)]).tolist()
-        dips += [np.inf, *found["prominences"]]
-        marks += [int(phrase.mark)] * (len(cuts) + 1)
-    cepstra = np.vstack([phrase.cepstra for phrase in phrases])
-    return np.array(times), Syllables(cepstra, *map(np.array, (lengths, dips, marks)))
-
-
-def _turns(times: Array, voices: Array, is_marked: Array) -> Array:
-    """Join each voice's unmarked syllables until a pause, a mark or another voice comes between."""
+def _joined(rows: Array, marked: Array) -> Array:
+    """Neighbours of one voice become one row, unless a pause or a mark lies between them."""
     turns: list[list[float]] = []
-    follows = np.r_[False, (voices[1:] == voices[:-1]) & ~is_marked[:-1]]
-    for at in np.flatnonzero(~is_marked):
-        start, end = times[at]
-        if follows[at] and start - turns[-1][1] < PAUSE and end - turns[-1][0] <= LONGEST:
+    n_marks_before = np.sort(marked[:, 0]).searchsorted(rows[:, 0])
+    follows = np.diff(np.column_stack([rows[:, 2], n_marks_before]), axis=0, prepend=np.nan) == 0
+    for (start, end, voice), is_same in zip(rows.tolist(), follows.all(axis=1), strict=True):
+        if is_same and start - turns[-1][1] < PAUSE and end - turns[-1][0] <= LONGEST:
             turns[-1][1] = end
         else:
-            turns.append([start, end, voices[at]])
-    table = np.array(turns).reshape(-1, 3)
-    table[table[:, 1] - table[:, 0] < _SHORTEST_TURN, 2] = UNKNOWN
-    return table
+            turns.append([start, end, voice])
+    return np.array(turns).reshape(-1, 3)

@@ -14,6 +14,7 @@ OTHER_SOUNDS = {
     "a note": np.pad(vowel(), 4000),
     "a siren": intoned(np.sin(2 * np.pi * 300 * TIME)),
     "a squeal": intoned(vowel(550)),
+    "a cry": intoned(np.r_[vowel(350, seconds=0.4), vowel(480)], 10),
     "a bang": lfilter([1], [1, -0.95], HISS) * np.exp(-8 * TIME),
     "a click": np.eye(1, RATE, 99)[0],
     "a few samples": HISS[:3],
@@ -45,3 +46,9 @@ def test_speech_that_is_short_faint_noisy_narrow_or_late(corpus):
 def test_what_cannot_be_read_is_an_error(corpus):
     with pytest.raises(AudioError, match=r"(?s)1 of 2 .*absent\.wav: no such file"):
         is_speech([corpus.paths[0], "absent.wav"])
+
+
+def test_real_children_and_real_sounds(real_data):
+    children = [Segment(x, 1, 1.5) for x in sorted((real_data / "children").glob("*.flac"))[::5]]
+    assert is_speech(children).mean() >= 0.85
+    assert is_speech(sorted((real_data / "sounds").glob("*.flac"))).mean() <= 0.1
