@@ -79,6 +79,14 @@ def test_the_study_from_start_to_end(truth):
     assert_allclose(children["seconds"], seconds)
 
 
+def test_a_turn_that_nobody_marked_is_found(truth):
+    pairs = truth.table[3::4].merge(found().table, on="speaker", suffixes=("", "_found"))
+    shared = np.minimum(pairs["end"], pairs["end_found"]) - np.maximum(
+        pairs["start"], pairs["start_found"]
+    )
+    assert shared.clip(0).sum() > 0.9 * (truth.table["end"] - truth.table["start"])[3::4].sum()
+
+
 @pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
 def test_turns_are_written_back_beside_the_marks(truth, suffix):
     before, marks = found().paths, Path("visits/01.TextGrid").read_bytes()
