@@ -16,6 +16,8 @@ class Activation(NamedTuple):
     chain: Callable[[Array, Array], object]
     #: The pre-activation that gives an output.
     invert: Callable[[Array], Array]
+    #: The slope where the output is a half.
+    steepest: float
 
 
 def _logistic(z: Array) -> None:
@@ -38,18 +40,13 @@ def _chain_satlin(delta: Array, output: Array) -> None:
 
 
 ACTIVATIONS = {
-    "logistic": Activation(_logistic, _chain_logistic, lambda y: logit(np.clip(y, 1e-3, 0.999))),
-    "satlin": Activation(
-        lambda z: np.clip(z, 0, 1, out=z), _chain_satlin, lambda y: np.clip(y, 1e-3, 0.999)
+    "logistic": Activation(
+        _logistic, _chain_logistic, lambda y: logit(np.clip(y, 1e-3, 0.999)), 0.25
     ),
-    "linear": Activation(lambda z: None, lambda delta, output: None, lambda y: y),
+    "satlin": Activation(
+        lambda z: np.clip(z, 0, 1, out=z), _chain_satlin, lambda y: np.clip(y, 1e-3, 0.999), 1.0
+    ),
+    "linear": Activation(lambda z: None, lambda delta, output: None, lambda y: y, 1.0),
 }
 #: Those with outputs in [0, 1], as the sparsity penalty needs.
 BOUNDED = ("logistic", "satlin")
-
-
-def slope(activation: str, output: Array) -> Array:
-    """The derivative of an activation where it gives `output`."""
-    result = np.ones_like(output)
-    ACTIVATIONS[activation].chain(result, output.copy())
-    return result

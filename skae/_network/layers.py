@@ -1,7 +1,7 @@
 """A network is a list of layers. This is its one forward pass, and its flat form."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from skae._utils.stored import stored
 from skae._utils.typing import Array
 
 
-@stored("skae.Layer")
+@stored("skae.Layer", added={"n_linear": 0})
 @dataclass
 class Layer:
     """One dense layer, which computes ``activation(X @ weights + bias)``.
@@ -25,6 +25,9 @@ class Layer:
         Added to each row.
     activation : {"logistic", "satlin", "linear"}
         A classifier's last layer is linear, and softmax is applied to its output.
+    n_linear : int, default=0
+        So many of the last units skip the activation. They carry principal components past the
+        others, in a :class:`StackedAutoencoder` with a bottleneck.
 
     See Also
     --------
@@ -42,6 +45,12 @@ class Layer:
     weights: Array
     bias: Array
     activation: str
+    n_linear: int = 0
+
+    @property
+    def n_units(self) -> int:
+        """How many units have the activation."""
+        return len(self.bias) - self.n_linear
 
 
 def forward(layers: Sequence[Layer], inputs: Array) -> list[Array]:
@@ -50,9 +59,21 @@ def forward(layers: Sequence[Layer], inputs: Array) -> list[Array]:
     for layer in layers:
         out = outputs[-1] @ layer.weights
         out += layer.bias
-        ACTIVATIONS[layer.activation].apply(out)
+        ACTIVATIONS[layer.activation].apply(out[:, : layer.n_units])
         outputs.append(out)
     return outputs
+
+
+def chain(layer: Layer, delta: Array, output: Array) -> None:
+    """Multiply `delta` by the layer's slope where it gives `output`, which may be spoilt."""
+    ACTIVATIONS[layer.activation].chain(delta[..., : layer.n_units], output[..., : layer.n_units])
+
+
+def slope(layer: Layer, output: Array) -> Array:
+    """The derivative of each unit where it gives `output`."""
+    result = np.ones_like(output)
+    chain(layer, result, output.copy())
+    return result
 
 
 def flatten(layers: Sequence[Layer]) -> Array:
@@ -68,7 +89,7 @@ def views(vector: Array, like: Sequence[Layer]) -> list[Layer]:
         middle = start + layer.weights.size
         stop = middle + layer.bias.size
         weights = vector[start:middle].reshape(layer.weights.shape)
-        layers.append(Layer(weights, vector[middle:stop], layer.activation))
+        layers.append(replace(layer, weights=weights, bias=vector[middle:stop]))
         start = stop
     return layers
 

@@ -12,8 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import entr
 
-from skae._network.activations import ACTIVATIONS
-from skae._network.layers import Layer, flatten, forward, views
+from skae._network.layers import Layer, chain, flatten, forward, views
 from skae._utils.threads import thread_map
 from skae._utils.typing import Array
 
@@ -166,14 +165,16 @@ class Objective:
             outputs = forward(hidden, batch.inputs)
             if keep:
                 kept[number] = outputs
-            return [batch.weights @ outputs[index + 1] for index in sparse]
+            return [(batch.weights @ outputs[at + 1])[: hidden[at].n_units] for at in sparse]
 
         total, pushes = 0.0, {}
         sums = zip(*thread_map(weighted_sums, range(len(batches))), strict=True)
         for index, parts in zip(sparse, sums, strict=True):
             term, push = kl_divergence(np.array(parts, float).sum(axis=0), self.penalties[index])
             total += term
-            pushes[index] = push.astype(self.parameters.dtype)
+            pushes[index] = np.append(push, [0] * hidden[index].n_linear).astype(
+                self.parameters.dtype
+            )
         return total, pushes, kept
 
     def _start_gradient_with_decay(self) -> float:
@@ -203,7 +204,7 @@ class Objective:
             layer = self.layers[index]
             if index in pushes:
                 delta += batch.weights[:, None] * pushes[index]
-            ACTIVATIONS[layer.activation].chain(delta, outputs[index + 1])
+            chain(layer, delta, outputs[index + 1])
             np.matmul(outputs[index].T, delta, out=gradient.weights)
             np.matmul(ones, delta, out=gradient.bias)
             if index:

@@ -1,6 +1,6 @@
 """The scaling of columns that the estimators do for themselves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,4 +42,4 @@ class Scaler:
     def fold_into(self, layer: Layer) -> Layer:
         """The layer that does to raw inputs what `layer` does to scaled ones."""
         weights = layer.weights / self.scale[:, None]
-        return Layer(weights, layer.bias - self.center @ weights, layer.activation)
+        return replace(layer, weights=weights, bias=layer.bias - self.center @ weights)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from skae._network.activations import ACTIVATIONS, slope
-from skae._network.layers import Layer, forward
+from skae._network.activations import ACTIVATIONS
+from skae._network.layers import Layer, forward, slope
 from skae._network.objectives import Penalty
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
@@ -37,7 +37,7 @@ def auto_decays(problem: Problem, n_rows: float) -> list[float]:
     output *= 1 + _WIDE_PRIOR * inputs.shape[1] / (inputs.shape[1] + n_rows)
     decays, response = [first * inputs.var(axis=0).sum()], None
     for layer, penalty, code in zip(problem.layers, problem.penalties, codes, strict=False):
-        slopes = slope(layer.activation, _settled_means(code, penalty))
+        slopes = slope(layer, _settled_means(code, penalty))
         response = np.diag(slopes) if response is None else response @ layer.weights * slopes
         decays.append((output if code is codes[-1] else hidden) * np.sum(response**2))
     return [float(decay / max(n_rows, _FEWEST_ROWS)) for decay in decays]

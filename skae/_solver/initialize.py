@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skae._network.activations import ACTIVATIONS, slope
+from skae._network.activations import ACTIVATIONS
 from skae._network.layers import Layer, forward
 from skae._solver.ridge import solve_ridge
 from skae._utils.typing import Array
@@ -22,7 +22,7 @@ def initial_autoencoder(
     rng: np.random.Generator,
 ) -> list[Layer]:
     """An encoder whose units have the wanted mean output, and a decoder fitted to it."""
-    encoder = _initial_encoder(sample, weights, n_units, activations[0], proportion, rng)
+    encoder = initial_encoder(sample, weights, n_units, activations[0], proportion, rng)
     return [encoder, _initial_decoder(encoder, sample, weights, activations[1], tied)]
 
 
@@ -40,11 +40,11 @@ def _initial_decoder(
         penalty = 0.1 * np.sum(spread**2) / codes.shape[1] + 1e-9
         (matrix,) = solve_ridge(spread, (spread * root).T @ (sample - mean), [penalty])
         if activation != "linear":
-            matrix = matrix.clip(-1, 1) / slope(activation, np.array([0.5]))
+            matrix = matrix.clip(-1, 1) / ACTIVATIONS[activation].steepest
     return Layer(matrix, ACTIVATIONS[activation].invert(mean) - mean_code @ matrix, activation)
 
 
-def _initial_encoder(
+def initial_encoder(
     sample: Array,
     weights: Array,
     n_units: int,

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skae._network.activations import slope
-from skae._network.layers import forward, views
+from skae._network.layers import forward, slope, views
 from skae._network.objectives import Objective
 from skae._solver.subspace import principal_axes
 from skae._utils.typing import Array
@@ -129,7 +128,7 @@ def _layer_maps(
     shared = 0.0
     for index in reversed(range(len(objective.layers))):
         layer, penalty = objective.layers[index], objective.penalties[index]
-        slopes = slope(layer.activation, outputs[index + 1])
+        slopes = slope(layer, outputs[index + 1])
         steepness = (weights @ slopes**2).clip(1e-4)
         if upstream.ndim == 2:
             curvature = upstream * ((slopes.T * weights) @ slopes)
@@ -138,6 +137,7 @@ def _layer_maps(
             curvature = upstream * steepness
         rho = penalty.sparsity_proportion
         pull = float(penalty.sparsity_weight / (rho * (1 - rho))) * steepness
+        pull[layer.n_units :] = 0
         inputs = Spread.of(outputs[index], weights) if index else spread
         is_hidden = index < len(objective.layers) - 1
         alpha = penalty.alpha or _NOMINAL_DECAY * is_hidden

@@ -64,12 +64,13 @@ class Rows:
     steps: tuple[Callable[[Array], Array], ...] = ()
 
     @classmethod
-    def of(cls, X: Matrix, weights: Array, targets: Array | None = None) -> "Rows":
+    def of(cls, X: Matrix, weights: Array | None = None, targets: Array | None = None) -> "Rows":
         """Drop rows of no weight and, unless `X` is large, merge equal rows and sort them.
 
         Rounding and random corruption then see the same data whatever the order of the rows,
         and whether a row is repeated or weighted, so they give the very same model.
         """
+        weights = np.ones(X.shape[0]) if weights is None else weights
         index = np.flatnonzero(weights)
         weights = weights[index]
         if len(index) * X.shape[1] <= _RESIDENT_VALUES:
@@ -112,7 +113,7 @@ class Rows:
 
     def without_targets(self) -> "Rows":
         """All of `X` with equal weights, in an order that no target has had a say in."""
-        return Rows.of(self.X, np.ones(self.X.shape[0]))
+        return Rows.of(self.X)
 
     def prepared(self, dtype: type) -> "Rows":
         """The same rows in `dtype`, with the steps applied once if the result may be kept."""
@@ -134,10 +135,19 @@ class Rows:
         step = totals[-1] / size
         hits = np.searchsorted(totals, step * (np.arange(size) + 0.5))
         chosen, counts = np.unique(hits, return_counts=True)
+        return replace(self._take(chosen), weights=step * counts)
+
+    def split(self, most: int) -> tuple["Rows", "Rows"]:
+        """Rows to train on, and a fifth to hold out, or `most` if that is fewer."""
+        step = max(5, ceil(len(self) / most))
+        is_held = np.arange(len(self)) % step == step - 1
+        return self._take(np.flatnonzero(~is_held)), self._take(np.flatnonzero(is_held))
+
+    def _take(self, chosen: Array) -> "Rows":
         return replace(
             self,
             index=chosen if self.index is None else self.index[chosen],
-            weights=step * counts,
+            weights=self.weights[chosen],
             targets=None if self.targets is None else self.targets[chosen],
         )
 
@@ -150,6 +160,12 @@ class Rows:
         rows = self.sampled(size)
         weights = rows.weights / rows.weights.sum()
         return rows.read(slice(None)).astype(dtype, copy=False), weights.astype(dtype)
+
+
+def effective_rows(weights: Array, importance: Array) -> float:
+    """How many rows those of these `weights` are worth, if the error goes by `importance`."""
+    counts = weights * max(1, len(weights) / weights.sum())
+    return float(1 / np.sum((importance / importance.sum()) ** 2 / counts))
 
 
 def most_rows(rows: Rows) -> int:

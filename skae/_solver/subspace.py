@@ -11,6 +11,8 @@ from skae._utils.typing import Array
 
 #: Random probes beyond the axes wanted, which make the last of those accurate.
 _SPARE_PROBES = 8
+#: Training that needs a few axes is given so many more.
+SPARE_AXES = 28
 
 
 def principal_axes(centred: Array, n_axes: int) -> tuple[Array, Array]:

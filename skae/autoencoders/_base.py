@@ -87,13 +87,14 @@ class NetworkEstimator(BaseEstimator):
         Returns
         -------
         ndarray of shape (n_samples, n_units)
-            Values between 0 and 1.
+            Values between 0 and 1, except in a bottleneck, whose units are linear.
         """
         check_is_fitted(self)
         check_number("layer", layer, -self.n_encoders_, self.n_encoders_ - 1, integer=True)
         X = check_X(self, X, reset=False)
         n_layers = layer % self.n_encoders_ + 1
-        return map_blocks(lambda block: self._forward(block, n_layers), X, output_dtype(X))
+        units = slice(self.network_[n_layers - 1].n_units)
+        return map_blocks(lambda rows: self._forward(rows, n_layers)[:, units], X, output_dtype(X))
 
     def _forward(self, block: Array, n_layers: int | None = None) -> Array:
         return forward(self.network_[:n_layers], self.scaler_.transform(block))[-1]
@@ -243,8 +244,7 @@ class BaseAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
         rows = Rows.of(X, check_weights(sample_weight, X.shape[0]))
         if X_val is None:
             return rows, None
-        X_val = check_X(self, X_val, reset=False)
-        return rows, Rows.of(X_val, np.ones(X_val.shape[0]))
+        return rows, Rows.of(check_X(self, X_val, reset=False))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -18,7 +18,7 @@ from skae._network.layers import Layer
 from skae._network.objectives import CrossEntropy
 from skae._network.scaling import OUTLIER_LIMIT, Scaler
 from skae._solver.classes import LogitClassifier, class_means
-from skae._solver.rows import Rows
+from skae._solver.rows import Rows, effective_rows
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_weights, check_X_y
 from skae._utils.parameters import check_flag, check_number
@@ -30,7 +30,7 @@ from skae.autoencoders._diagnose import warn_if_one_class
 from skae.autoencoders._pretrain import stack_options
 from skae.autoencoders._stacked import StackedAutoencoder
 from skae.autoencoders._supervised import check_validation_pair
-from skae.autoencoders._task import Task, effective_rows
+from skae.autoencoders._task import Task
 from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import LinearModel, ShrunkDiscriminant, linear_scores
 

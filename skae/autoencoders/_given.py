@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from skae.autoencoders._base import BaseAutoencoder
 from skae.autoencoders._pretrain import stack_options
 from skae.autoencoders._sparse import SparseAutoencoder
+from skae.autoencoders._stacked import StackedAutoencoder
 
 
 def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseAutoencoder]]:
@@ -31,6 +32,8 @@ def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseA
 
     stack = deepcopy(stack)
     autoencoders = getattr(stack, "autoencoders_", [stack])
+    if getattr(stack, "bottleneck_", False):  # a classifier's hidden layers are all sparse
+        stack = StackedAutoencoder.from_autoencoders(autoencoders)
     defaults = inspect.signature(type(model)).parameters
     overridden = {
         name: values

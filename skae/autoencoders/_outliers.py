@@ -124,7 +124,7 @@ class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
         X = check_X(self, X, reset=True)
         fold_seed, *seeds = draw_seeds(self.random_state, 1 + _N_FOLDS * _N_DEALS)
         with one_blas_thread():
-            self.scaler_ = fit_scaler(Rows.of(X, np.ones(X.shape[0])), "auto")
+            self.scaler_ = fit_scaler(Rows.of(X), "auto")
             self.row_digests_, index, copies = self._distinct_rows(X)
             self.held_out_ = _deal(len(index), fold_seed) & (copies < _COMMON)[:, None]
             self.autoencoders_ = [

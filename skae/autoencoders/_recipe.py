@@ -17,7 +17,7 @@ from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
 from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows
-from skae._solver.subspace import Subspace
+from skae._solver.subspace import SPARE_AXES, Subspace
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Seed
@@ -25,8 +25,6 @@ from skae.autoencoders._diagnose import warn_if_constant, warn_if_out_of_range, 
 
 #: So many iterations are first taken along the principal axes, where they cost little.
 _PRINCIPAL_ITER = 28
-#: There is an axis for each unit, and so many more.
-_SPARE_AXES = 28
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class Recipe:
         self, rows: Rows, budget: Budget, seed: int
     ) -> tuple[list[Layer], History]:
         """A linear decoder spans one direction for each unit, so it has no use for many more."""
-        subspace = Subspace.principal(*rows.sample(), self.n_components + _SPARE_AXES)
+        subspace = Subspace.principal(*rows.sample(), self.n_components + SPARE_AXES)
         narrow = rows.through(subspace.project).prepared(np.float64)
         error = SquaredError(left_out=subspace.left_out(rows) / 2)
         problem = Problem(self._start(narrow, seed), self._penalties, error, narrow)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import SquaredError
 from skae._solver.column_scales import column_ranges, fit_scaler
-from skae._solver.rows import Rows, map_blocks
+from skae._solver.rows import Rows, effective_rows, map_blocks
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
 from skae._utils.stored import stored
@@ -22,7 +22,7 @@ from skae._utils.typing import Array, Seed, Table
 from skae.autoencoders._base import upgrade_network
 from skae.autoencoders._diagnose import warn_if_constant
 from skae.autoencoders._supervised import check_validation_pair
-from skae.autoencoders._task import Task, effective_rows
+from skae.autoencoders._task import Task
 from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import AdaptiveRidge, LinearModel, linear_scores
 
@@ -285,7 +285,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
 
     def _validation_rows(self, X: Table, y: Table) -> Rows:
         X, y = check_X_y(self, X, y, reset=False, multi_output=True)
-        return self._scaled(Rows.of(X, np.ones(len(y)), as_columns(y)))
+        return self._scaled(Rows.of(X, targets=as_columns(y)))
 
     def _scaled(self, rows: Rows) -> Rows:
         assert rows.targets is not None

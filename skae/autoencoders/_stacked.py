@@ -5,16 +5,18 @@ from copy import deepcopy
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import Penalty
+from skae._solver.bottleneck import with_bottleneck
 from skae._solver.problem import Budget, Problem
-from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows
+from skae._solver.samples import optimize_on_growing_samples
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import draw_seeds
-from skae._utils.parameters import check_number
+from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Seed, Table
@@ -24,14 +26,23 @@ from skae.autoencoders._pretrain import histories, join, make_recipes, pretrain,
 from skae.autoencoders._recipe import Recipe, reconstruction_loss
 from skae.autoencoders._sparse import SparseAutoencoder
 
+#: A deepest layer of fewer units is too narrow to be sparse: under five would be active at once.
+_WIDE = 50
+_BOTTLENECK_ITER = 200
 
-@stored("skae.StackedAutoencoder", fitted=[*FITTED, "autoencoders_"], from_format_1=upgrade_network)
+
+@stored(
+    "skae.StackedAutoencoder",
+    fitted=[*FITTED, "autoencoders_"],
+    added={"bottleneck": False},
+    from_format_1=upgrade_network,
+)
 class StackedAutoencoder(BaseAutoencoder):
     """Sparse autoencoders, each trained on the codes of the one before.
 
-    Each layer describes the patterns of the one below in fewer numbers. Choose it when one layer
-    does not compress enough, or to train once on unlabelled rows and hand the result to several
-    classifiers as `pretrained`.
+    Each layer describes the patterns of the one below in fewer numbers. Choose it for a few codes
+    that keep more than PCA's do, as with ``StackedAutoencoder((100, 5))``. Or train it once on
+    unlabelled rows, and hand the result to several classifiers as `pretrained`.
 
     The parameters from `sparsity_proportion` to `max_iter` are those of
     :class:`SparseAutoencoder`. Each takes one value, or a sequence with one for each layer.
@@ -60,9 +71,17 @@ class StackedAutoencoder(BaseAutoencoder):
         Whether a decoder shares its encoder's weights. Fine-tuning unties them.
     max_iter : int or sequence, default=200
         The most iterations for a layer.
-    fine_tune_iter : int, default=0
+    bottleneck : bool or "auto", default="auto"
+        Whether the deepest layer is a bottleneck: linear codes without sparsity, centred and
+        scaled like PCA's. Fine-tuning then starts from PCA's solution, with the sparse layers
+        beside it and a decoder that mirrors them. It stops when held-out rows gain no more.
+        "auto" makes one of a deepest layer that has under 50 units, unless it is the only layer
+        or was given a sparsity of its own.
+    fine_tune_iter : int or "auto", default="auto"
         The most iterations of training all layers together, to reconstruct the input end to
-        end. Each layer keeps its penalties, and the input its corruption.
+        end. "auto" is 200 with a bottleneck, and otherwise 0. The layers keep their sparsity,
+        and the input its corruption. They keep `alpha` too, except with a bottleneck: there the
+        weights decay towards the start, and the less the more rows there are.
     tol : float, default=1e-4
         A phase stops when ten iterations lower its loss by less than this share of it.
     random_state : int, RandomState or None, default=None
@@ -73,7 +92,10 @@ class StackedAutoencoder(BaseAutoencoder):
     Attributes
     ----------
     autoencoders_ : list of SparseAutoencoder
-        Each layer as it was before fine-tuning.
+        Each layer as it was before fine-tuning. A bottleneck replaces the last of them in
+        `network_`, but a classifier still starts from these.
+    bottleneck_ : bool
+        Whether the deepest layer is a bottleneck.
     network_ : list of Layer
         The encoders, then the decoders.
     scaler_ : object
@@ -103,13 +125,15 @@ class StackedAutoencoder(BaseAutoencoder):
        http://ufldl.stanford.edu/tutorial/unsupervised/Autoencoders/
     .. [2] MathWorks, "Train Stacked Autoencoders for Image Classification", in the
        user's guide to the Deep Learning Toolbox.
+    .. [3] G. E. Hinton and R. R. Salakhutdinov, "Reducing the dimensionality of data with
+       neural networks", Science 313, 2006.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
     >>> from skae import StackedAutoencoder
     >>> X = load_wine().data
-    >>> stack = StackedAutoencoder((8, 3), sparsity_proportion=(0.1, 0.3), random_state=0).fit(X)
+    >>> stack = StackedAutoencoder((8, 3), random_state=0).fit(X)
     >>> stack.transform(X).shape, stack.encode(X, layer=0).shape
     ((178, 3), (178, 8))
     """
@@ -128,7 +152,8 @@ class StackedAutoencoder(BaseAutoencoder):
         noise_type: str | Sequence[str] = "masking",
         tied_weights: bool | Sequence[bool] = False,
         max_iter: int | Sequence[int] = 200,
-        fine_tune_iter: int = 0,
+        bottleneck: bool | str = "auto",
+        fine_tune_iter: int | str = "auto",
         tol: float = 1e-4,
         random_state: Seed = None,
         verbose: bool = False,
@@ -144,6 +169,7 @@ class StackedAutoencoder(BaseAutoencoder):
         self.noise_type = noise_type
         self.tied_weights = tied_weights
         self.max_iter = max_iter
+        self.bottleneck = bottleneck
         self.fine_tune_iter = fine_tune_iter
         self.tol = tol
         self.random_state = random_state
@@ -170,24 +196,34 @@ class StackedAutoencoder(BaseAutoencoder):
             A weight of 2 is the same as repeating the row.
         X_val : {array-like, sparse matrix} of shape (n_validation, n_features), optional
             Each phase stops once 25 iterations have not lowered its error on these rows, and
-            keeps the best weights.
+            keeps the best weights. Without them, a bottleneck's fine-tuning holds out a fifth
+            of `X`, or 1,000 rows if that is fewer.
 
         Returns
         -------
         self
             The fitted model.
         """
-        check_number("fine_tune_iter", self.fine_tune_iter, 0, integer=True)
-        layer_seed, noise_seed = draw_seeds(self.random_state, 2)
+        layer_seed, seed = draw_seeds(self.random_state, 2)
         if not (recipes := make_recipes(self, layer_seed)):
             raise ValueError("hidden_layer_sizes must have at least one layer.")
+        has_bottleneck = self._wants_bottleneck(recipes)
+        if (n_iter := self.fine_tune_iter) == "auto":
+            n_iter = _BOTTLENECK_ITER * has_bottleneck
+        check_number("fine_tune_iter", n_iter, 0, integer=True)
+        budget = Budget("Fine-tuning", int(n_iter), self.tol, seed, self.verbose)
         rows, validation = self._training_rows(X, sample_weight, X_val, reset=True)
         with one_blas_thread():
             self._remember(rows, validation)
             self._join(pretrain(recipes, rows, validation, self.row_digests_))
-            if self.fine_tune_iter:
-                self._fine_tune(recipes, rows, validation, noise_seed)
+            problem = self._end_to_end(recipes, rows, validation)
+            self._fine_tune(with_bottleneck(problem, seed) if has_bottleneck else problem, budget)
         return self
+
+    @property
+    def bottleneck_(self) -> bool:
+        """Whether the deepest layer is a bottleneck."""
+        return self.network_[self.n_encoders_ - 1].activation == "linear"
 
     @classmethod
     def from_autoencoders(cls, autoencoders: Sequence[SparseAutoencoder]) -> Self:
@@ -211,7 +247,7 @@ class StackedAutoencoder(BaseAutoencoder):
                     f"Model {number} gives {width} codes, but model {number + 1} takes "
                     f"{above.n_features_in_}."
                 )
-        stack = cls(**stack_options(autoencoders))  # type: ignore[arg-type]
+        stack = cls(**stack_options(autoencoders), bottleneck=False)  # type: ignore[arg-type]
         stack._join(deepcopy(list(autoencoders)))
         return stack
 
@@ -221,20 +257,25 @@ class StackedAutoencoder(BaseAutoencoder):
         self.loss_history_ = histories(autoencoders)
         self._take_inputs_of(first)
 
-    def _fine_tune(
-        self, recipes: Sequence[Recipe], rows: Rows, validation: Rows | None, seed: int
-    ) -> None:
+    def _wants_bottleneck(self, recipes: Sequence[Recipe]) -> bool:
+        if not isinstance(self.bottleneck, str):
+            check_flag("bottleneck", self.bottleneck)
+            return bool(self.bottleneck)
+        check_choice("bottleneck", self.bottleneck, ["auto"])
+        has_own_sparsity = np.ndim(self.sparsity_proportion) or np.ndim(self.sparsity_weight)
+        return len(recipes) > 1 and recipes[-1].n_components < _WIDE and not has_own_sparsity
+
+    def _end_to_end(self, recipes: Sequence[Recipe], rows: Rows, held: Rows | None) -> Problem:
         encoding = [recipe.penalty for recipe in recipes]
-        problem = Problem(
-            self.network_,
-            encoding + [Penalty(penalty.alpha) for penalty in reversed(encoding)],
-            reconstruction_loss(self.scaling_, self.scaler_),
-            rows.through(self.scaler_.transform),
-            validation and validation.through(self.scaler_.transform),
-            recipes[0].corruption,
-        )
-        budget = Budget("Fine-tuning", self.fine_tune_iter, self.tol, seed, self.verbose)
-        self.network_, history = optimize_in_row_span(problem, budget)
-        self.loss_history_["fine-tuning"] = history
-        warn_if_unfinished(history, budget.name, "fine_tune_iter", self.fine_tune_iter)
-        warn_if_constant(self.network_, problem.rows, "The stack", "alpha or sparsity_weight")
+        penalties = encoding + [Penalty(penalty.alpha) for penalty in reversed(encoding)]
+        error = reconstruction_loss(self.scaling_, self.scaler_)
+        problem = Problem(self.network_, penalties, error, rows, held, recipes[0].corruption)
+        return problem.through(self.scaler_.transform)
+
+    def _fine_tune(self, problem: Problem, budget: Budget) -> None:
+        self.network_ = list(problem.layers)
+        if budget.max_iter:
+            self.network_, history = optimize_on_growing_samples(problem, budget)
+            self.loss_history_["fine-tuning"] = history
+            warn_if_unfinished(history, budget.name, "fine_tune_iter", budget.max_iter)
+            warn_if_constant(self.network_, problem.rows, "The stack", "alpha or sparsity_weight")

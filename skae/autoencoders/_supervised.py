@@ -113,7 +113,7 @@ class SupervisedNetwork(NetworkEstimator):
             raise ValueError(
                 "X_unlabelled is for pretraining, which pretrained and warm_start leave out."
             )
-        return Rows.of(X, np.ones(X.shape[0]))
+        return Rows.of(X)
 
     def _fit_network(self, task: Task) -> None:
         """Pretrain, train the output layer and fine-tune; or after a warm start, only the last."""

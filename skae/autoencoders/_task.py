@@ -7,7 +7,6 @@ from scipy import sparse
 
 from skae._network.objectives import Error
 from skae._solver.rows import Rows
-from skae._utils.typing import Array
 
 #: Pretraining and the output layer only have to find a start, for which so many rows are enough.
 STARTING_ROWS = 5000
@@ -37,9 +36,3 @@ class Task:
         is_sparse = any(map(sparse.issparse, blocks))
         X = sparse.vstack(list(map(sparse.csr_array, blocks))) if is_sparse else np.vstack(blocks)
         return Rows(X, None, np.concatenate([part.weights for part in parts]))
-
-
-def effective_rows(weights: Array, importance: Array) -> float:
-    """How many rows those of these `weights` are worth, if the error goes by `importance`."""
-    counts = weights * max(1, len(weights) / weights.sum())
-    return float(1 / np.sum((importance / importance.sum()) ** 2 / counts))

@@ -130,7 +130,7 @@ class ShrunkDiscriminant(LogitClassifier, LinearModel):
             targets = np.eye(len(totals), dtype=np.float32)[labels]
             fit = fit_gaussians
             if (others := check_unlabelled(self, X_unlabelled)) is not None:
-                guessed = Rows.of(others, np.ones(others.shape[0])).sampled(_MOST_UNLABELLED)
+                guessed = Rows.of(others).sampled(_MOST_UNLABELLED)
                 unlabelled = guessed.through(self.scaler_.transform).in_memory()
                 fit = partial(fit_self_taught, unlabelled=unlabelled)
 

@@ -2,15 +2,22 @@
 
 import io
 import os
+from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.io import savemat
 from sklearn.utils.validation import check_is_fitted
 
+from skae._network.activations import ACTIVATIONS
+from skae._network.layers import Layer
 from skae._utils.atomic import write_atomically
 from skae.autoencoders import BaseAutoencoder, NetworkEstimator, Scaler
 from skae.matlab._options import TRANSFER_FUNCTIONS
+
+#: Within so narrow a range, the logistic function is straight to about nine digits.
+_STRAIGHT = 1e-4
 
 
 def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None:
@@ -52,7 +59,8 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
         )
     check_is_fitted(model)
     names = {ours: theirs for theirs, ours in TRANSFER_FUNCTIONS.items()}
-    transfer = [names[layer.activation] for layer in model.network_]
+    layers = _with_one_transfer_each(model.network_)
+    transfer = [names[layer.activation] for layer in layers]
     variables: dict[str, Any] = {}
     if hasattr(model, "classes_"):
         transfer[-1], output = "softmax", Scaler.identity(len(model.classes_))
@@ -61,8 +69,8 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     else:
         output = model.scaler_ if isinstance(model, BaseAutoencoder) else model.target_scaler_
     variables |= {
-        "W": _cell([layer.weights.T for layer in model.network_]),
-        "b": _cell([layer.bias for layer in model.network_]),
+        "W": _cell([layer.weights.T for layer in layers]),
+        "b": _cell([layer.bias for layer in layers]),
         "transfer": _cell(transfer),
         "n_encoders": float(model.n_encoders_),
         **vars(model.scaler_),
@@ -78,6 +86,18 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     content = io.BytesIO()
     savemat(content, variables, oned_as="column")
     write_atomically(path, content.getvalue())
+
+
+def _with_one_transfer_each(network: list[Layer]) -> list[Layer]:
+    """Linear units become ordinary ones that stay so near their middle as to be straight."""
+    layers = deepcopy(network)
+    for layer, above in pairwise(layers):
+        linear, activation = slice(layer.n_units, None), ACTIVATIONS[layer.activation]
+        layer.weights[:, linear] *= _STRAIGHT
+        layer.bias[linear] = layer.bias[linear] * _STRAIGHT + activation.invert(np.array(0.5))
+        above.weights[linear] /= _STRAIGHT * activation.steepest
+        above.bias -= above.weights[linear].sum(axis=0) / 2
+    return layers
 
 
 def _cell(items: list[Any]) -> Any:

@@ -70,8 +70,9 @@ class ActivationDisplay(Display):
             targets = per_layer("sparsity_proportion", network.sparsity_proportion, depth)
         else:
             targets = [autoencoder.sparsity_proportion for autoencoder in network.autoencoders_]
-        means = [network.encode(X, layer).mean(axis=0) for layer in range(depth)]
-        return cls(means, targets).plot(ax)
+        n_sparse = depth - getattr(network, "bottleneck_", False)
+        means = [network.encode(X, layer).mean(axis=0) for layer in range(n_sparse)]
+        return cls(means, targets[:n_sparse]).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         for layer, (means, target) in enumerate(zip(self.means, self.targets, strict=True)):

@@ -65,11 +65,12 @@ class NetworkDisplay(Display):
         network, _ = split_network(estimator)
         names = [
             f"{'encoder' if index < network.n_encoders_ else 'decoder'}\n{layer.activation}"
+            + (f"\n+ {layer.n_linear} linear" if layer.n_linear else "")
             for index, layer in enumerate(network.network_)
         ]
         if not hasattr(network, "inverse_transform"):
             names[-1] = "output\nsoftmax" if hasattr(network, "classes_") else "output\nlinear"
-        sizes = [len(layer.bias) for layer in network.network_]
+        sizes = [layer.n_units for layer in network.network_]
         return cls([network.n_features_in_, *sizes], ["input", *names]).plot(ax)
 
     def _draw(self, ax: Axes) -> None:

@@ -83,7 +83,8 @@ class WeightsDisplay(Display):
             The display, drawn.
         """
         network, before = split_network(estimator)
-        weights, origin = network.network_[0].weights.T, "upper"
+        first = network.network_[0]
+        weights, origin = first.weights.T[: first.n_units], "upper"
         if feature_names is None:
             feature_names = getattr(network, "feature_names_in_", None)
         if feature_names is None:

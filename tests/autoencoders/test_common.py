@@ -23,6 +23,7 @@ NETWORKS = [
     skae.StackedAutoencoderClassifier(),
     skae.StackedAutoencoderRegressor(),
 ]
+BOTTLENECK = skae.StackedAutoencoder((6, 2))
 OTHERS = [
     skae.ShrunkDiscriminant(),
     skae.AdaptiveRidge(),
@@ -31,9 +32,13 @@ OTHERS = [
 ]
 
 
-@pytest.fixture(params=NETWORKS, ids=repr)
+@pytest.fixture(params=[*NETWORKS, BOTTLENECK], ids=repr)
 def network(request):
     model = clone(request.param).set_params(random_state=0, max_iter=25)
+    if request.param is BOTTLENECK:
+        return model.set_params(fine_tune_iter=25)
+    if hasattr(model, "bottleneck"):
+        model.set_params(bottleneck=False, fine_tune_iter=0)
     size = "n_components" if hasattr(model, "n_components") else "hidden_layer_sizes"
     return model.set_params(**{size: 8 if size == "n_components" else (8, 6)})
 
@@ -51,7 +56,7 @@ def test_scikit_learn(estimator, check):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@checks.parametrize_with_checks([*NETWORKS[:2], NETWORKS[3]])
+@checks.parametrize_with_checks([*NETWORKS[:2], NETWORKS[3], BOTTLENECK])
 def test_scikit_learn_on_the_other_networks(estimator, check):
     check(estimator)
 
@@ -111,6 +116,8 @@ def test_tiny_huge_and_constant_columns_change_nothing(network, wine, factor):
     X, y = wine
     plain = clone(network).fit(X, y).score(X, y)
     extreme = np.column_stack([X * factor, np.full(len(X), 0.1), np.full(len(X), 1e200)])
+    if hasattr(network, "inverse_transform"):  # its score is a mean over the columns
+        plain *= X.shape[1] / extreme.shape[1]
     assert network.fit(extreme, y).score(extreme, y) == pytest.approx(plain, abs=0.08)
 
 

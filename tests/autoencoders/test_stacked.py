@@ -26,7 +26,9 @@ def test_the_stack_is_its_autoencoders_in_a_row(wine):
 def test_fine_tuning_lowers_the_reconstruction_error(digits):
     X = digits[0][:600]
     greedy, tuned = (
-        StackedAutoencoder((30, 5), max_iter=50, fine_tune_iter=n, random_state=0).fit(X)
+        StackedAutoencoder(
+            (30, 5), bottleneck=False, max_iter=50, fine_tune_iter=n, random_state=0
+        ).fit(X)
         for n in (0, 100)
     )
     assert -tuned.score(X) < 0.95 * -greedy.score(X)
@@ -37,6 +39,8 @@ def test_fine_tuning_lowers_the_reconstruction_error(digits):
     ("parameters", "message"),
     [
         ({"alpha": (1, 2, 3)}, "alpha has 3 values for 2"),
+        ({"bottleneck": "yes"}, "bottleneck"),
+        ({"fine_tune_iter": "all"}, "fine_tune_iter"),
         ({"hidden_layer_sizes": ()}, "at least one layer"),
         ({"hidden_layer_sizes": (5, 0)}, "hidden_layer_sizes"),
     ],

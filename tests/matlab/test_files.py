@@ -118,7 +118,7 @@ def test_other_files(tmp_path):
 def test_the_manuals_script_runs_the_export_in_octave(wine, tmp_path, kind, pytestconfig):
     X, y = wine
     model = getattr(skae, f"StackedAutoencoder{kind}")(
-        (9, 5), activation=("satlin", "logistic"), random_state=0
+        (9, 5), activation=("satlin", "logistic"), sparsity_weight=(1, 1), random_state=0
     )
     export_matlab(
         model.fit(X, np.array(list("abc"))[y] if kind == "Classifier" else y),

@@ -71,8 +71,9 @@ def test_loss_and_gradient_equal_the_reference(case):
 
 
 @given(cases())
-def test_gradient_equals_finite_differences_with_anchors_and_units(case):
+def test_gradient_equals_finite_differences_with_anchors_units_and_linear_units(case):
     layers, penalties, error, batch = case
+    layers[:-1] = [replace(layer, n_linear=len(layer.bias) // 3) for layer in layers[:-1]]
     penalties[0] = replace(penalties[0], anchor=np.cos(layers[0].weights))
     if isinstance(error, SquaredError):
         error = SquaredError(np.linspace(0.5, 2, len(layers[-1].bias)))
