@@ -1,6 +1,7 @@
 """The checked options of one sparse autoencoder, and its training."""
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,11 +14,11 @@ from skae._network.scaling import Scaler
 from skae._solver.batches import Noise
 from skae._solver.column_scales import SCALINGS
 from skae._solver.initialize import initial_autoencoder
-from skae._solver.optimize import optimize
+from skae._solver.principal import train_along_principal_axes
 from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
 from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows
-from skae._solver.subspace import SPARE_AXES, Subspace
+from skae._solver.subspace import SPARE_AXES
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Seed
@@ -94,7 +95,13 @@ class Recipe:
             if self.tied_weights:
                 layers = [start[0], replace(start[1], weights=start[0].weights.T)]
         elif self.ignores_columns and validation is None:
-            layers, history = self._train_along_principal_axes(rows, budget, start_seed)
+            layers, history = train_along_principal_axes(
+                rows,
+                self.n_components + SPARE_AXES,
+                partial(self._start, seed=start_seed),
+                self._penalties,
+                replace(budget, pause=_PRINCIPAL_ITER),
+            )
         else:
             layers = self._start(rows, start_seed)
         if (spent := count_iterations(history)) < self.max_iter or not history:
@@ -121,17 +128,6 @@ class Recipe:
             self.tied_weights,
             np.random.default_rng(seed),
         )
-
-    def _train_along_principal_axes(
-        self, rows: Rows, budget: Budget, seed: int
-    ) -> tuple[list[Layer], History]:
-        """A linear decoder spans one direction for each unit, so it has no use for many more."""
-        subspace = Subspace.principal(*rows.sample(), self.n_components + SPARE_AXES)
-        narrow = rows.through(subspace.project).prepared(np.float64)
-        error = SquaredError(left_out=subspace.left_out(rows) / 2)
-        problem = Problem(self._start(narrow, seed), self._penalties, error, narrow)
-        (encoder, decoder), history = optimize(problem, replace(budget, pause=_PRINCIPAL_ITER))
-        return [subspace.extend(encoder), subspace.extend_decoder(decoder)], history
 
 
 def reconstruction_loss(scaling: str | None, scaler: Scaler) -> SquaredError:

@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 
 from skae._network.layers import Layer, forward
-from skae._network.objectives import Penalty, SquaredError
+from skae._network.objectives import Penalty
 from skae._solver.initialize import initial_autoencoder
-from skae._solver.optimize import optimize
-from skae._solver.problem import Budget, Problem, count_iterations
+from skae._solver.principal import train_along_principal_axes
+from skae._solver.problem import Budget, count_iterations
 from skae._solver.rows import Rows
-from skae._solver.subspace import Subspace
 from skae._utils.stored import stored
 from skae._utils.typing import Array
 
@@ -40,16 +39,17 @@ class RememberingAutoencoder:
     @classmethod
     def train(cls, rows: Rows, n_units: int, budget: Budget) -> Self:
         """Train along one principal axis for each unit, which is all that the decoder can span."""
-        subspace = Subspace.principal(*rows.sample(), n_units)
-        narrow = rows.through(subspace.project).prepared(np.float32)
         rng, proportion = np.random.default_rng(budget.seed), _PENALTY.sparsity_proportion
-        start = initial_autoencoder(*narrow.sample(), n_units, _ACTIVATIONS, proportion, False, rng)
-        problem = Problem(start, [_PENALTY, Penalty(_PENALTY.alpha)], SquaredError(), narrow)
-        (encoder, decoder), history = optimize(problem, budget)
 
-        kept = narrow.thinned(_MOST_CODES)
+        def start(narrow: Rows) -> list[Layer]:
+            sample = narrow.sample()
+            return initial_autoencoder(*sample, n_units, _ACTIVATIONS, proportion, False, rng)
+
+        penalties = [_PENALTY, Penalty(_PENALTY.alpha)]
+        layers, history = train_along_principal_axes(rows, n_units, start, penalties, budget)
+        encoder, decoder = layers
+        kept = rows.thinned(_MOST_CODES)
         codes = kept.through(lambda block: forward([encoder], block)[-1]).in_memory()
-        encoder, decoder = subspace.extend(encoder), subspace.extend_decoder(decoder)
         lengths = np.vecdot(codes @ (decoder.weights @ decoder.weights.T), codes)
         return cls(encoder, decoder, codes, lengths, count_iterations(history))
 
