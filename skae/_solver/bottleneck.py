@@ -13,8 +13,6 @@ from skae._solver.problem import Problem
 from skae._solver.rows import Rows, effective_rows
 from skae._solver.subspace import SPARE_AXES, Subspace
 
-#: The principal axes are those of so many rows.
-_PCA_ROWS = 5000
 #: The first linear unit varies about as much as a sparse one, which keeps the loss well scaled.
 _DEVIATION = 0.3
 #: The mean output with which a decoder's hidden units start.
@@ -49,7 +47,7 @@ def _start_as_pca(
     Each hidden layer gains a linear unit for each principal component. At first these alone are
     listened to, so the network is PCA, with `output` as its last activation.
     """
-    sample, weights = rows.sample(_PCA_ROWS)
+    sample, weights = rows.sample(len(rows))  # or as many as fit in a block
     subspace = Subspace.principal(sample, weights, n_codes + SPARE_AXES)
     axes = subspace.directions[:, :n_codes]
     scores = subspace.project(sample)[:, 0]
