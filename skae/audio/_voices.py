@@ -38,7 +38,7 @@ def find_voices(source: Any, marks: Mapping[str, ArrayLike], *, cache: bool = Tr
 
     The voices are learnt from this recording alone: first from the marks, and then from the rest
     of its speech. People are parted even where one answers the other at once. Mark everybody who
-    says much, since a voice without marks is often taken for the nearest one that has some.
+    says much, since a voice without marks is mostly taken for one that has some.
 
     Parameters
     ----------
