@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import qr
 
 from skae._network.layers import Layer
 from skae._solver.rows import Rows
@@ -22,7 +23,8 @@ def principal_axes(centred: Array, n_axes: int) -> tuple[Array, Array]:
     else:
         shape = len(centred), n_axes + _SPARE_PROBES
         probes = np.random.default_rng(0).standard_normal(shape, np.float32)
-        basis = np.linalg.qr(centred.T @ (centred @ (centred.T @ probes)))[0]
+        spanning = centred.T @ (centred @ (centred.T @ probes))
+        basis = qr(spanning, mode="economic", check_finite=False)[0]  # NumPy's works in float64
         projected = centred @ basis
         values, rotation = np.linalg.eigh(projected.T @ projected)
         axes = basis @ rotation
