@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import correlate
 from signals import RATE, encode, vowel
 
-from skae.audio import AudioError, audio_duration, load_audio, split_windows
+from skae.audio import AudioError, Segment, audio_duration, load_audio, split_windows
 
 SPEECH = vowel(seconds=3, formants=(500, 1300, 2300)) * np.hanning(len(vowel(seconds=3)))
 CODECS = {
@@ -69,6 +69,23 @@ def test_formats_written_by_ffmpeg_under_a_wrong_extension(tmp_path, kind):
     path = encode(tmp_path / "خوشی 音 #1%20.WAV", SPEECH, *CODECS[kind])
     assert_is_the_speech(signal := load_audio(path), likeness=0.95)
     assert audio_duration(path) == pytest.approx(len(signal) / RATE, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "codec",
+    ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s64le", "pcm_f32le", "pcm_f64le", "alac", "wavpack"],
+)
+def test_every_type_of_sample_keeps_its_scale_and_its_channel(tmp_path, codec):
+    channels = np.random.default_rng(0).uniform(-0.9, 0.9, (2, 4000)).astype(np.float32)
+    container = {"alac": "ipod", "wavpack": "wv"}.get(codec, "avi")
+    with av.open(path := tmp_path / "x", "w", container) as output:
+        track = output.add_stream(codec, rate=RATE, layout="stereo")
+        frame = av.AudioFrame.from_ndarray(channels, "fltp", "stereo")
+        frame.sample_rate, frame.pts = RATE, 0
+        output.mux([*track.encode(frame), *track.encode(None)])
+    for number, channel in enumerate(channels, 1):
+        signal = load_audio(Segment(path, 0, 0.25, channel=number))
+        assert_allclose(signal, channel, atol=1 / 128)
 
 
 @pytest.mark.parametrize("kind", CODECS)

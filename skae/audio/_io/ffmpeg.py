@@ -1,17 +1,18 @@
 """Compressed sound, and the sound of videos."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any, BinaryIO
 
 import av
 import numpy as np
 
+from skae._utils.typing import Array
 from skae.audio._io import truncation
 from skae.audio._io.errors import CUT_OFF, JOINED, UnusableError
-from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream
+from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream, as_floats
 from skae.audio._io.timeline import Timeline
 
 # FFmpeg also reads playlists and scripts, which name other files and addresses. It is
@@ -30,6 +31,7 @@ _LENIENT_TAGS: dict[str, Any] = (
 _SLACK_SECONDS = 0.25
 #: The containers that store timestamps. For the others, FFmpeg makes them up.
 _TIMED = ("asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "ogg")
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _NOT_AUDIO = "not audio in a known format, or cut off"
 
 
@@ -98,12 +100,9 @@ class _Track:
                     yield Block(zeros, rate, start, is_gap=True)
                     start += len(zeros) / rate
                 filled = silence
-                # Planar floats in the file's own layout: FFmpeg's mono downmix is 3 dB too loud.
-                to_float = av.AudioResampler("fltp", rate=rate, frame_size=BLOCK_FRAMES)
-                for frame in chain(frames, [None]):
-                    for part in to_float.resample(frame):
-                        yield Block(part.to_ndarray().T, rate, start)
-                        start += part.samples / rate
+                for part in _in_blocks(frames):
+                    yield Block(_samples(part), rate, start)
+                    start += part.samples / rate
         except av.error.PatchWelcomeError as error:  # Ogg streams that differ in their form
             raise UnusableError(
                 JOINED if self._container.format.name == "ogg" else _NOT_AUDIO
@@ -150,6 +149,22 @@ class _Track:
             whole = lacking <= max(last_frame, 0 if damaged else _SLACK_SECONDS)
         if not whole:
             raise UnusableError(CUT_OFF)
+
+
+def _in_blocks(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    queue = av.AudioFifo()
+    for frame in frames:
+        queue.write(frame)
+        yield from queue.read_many(BLOCK_FRAMES)
+    yield from queue.read_many(BLOCK_FRAMES, partial=True)
+
+
+def _samples(frame: av.AudioFrame) -> Array:
+    """A column for each channel. FFmpeg's own conversion is slower than decoding a short clip."""
+    kind, n_channels = _SAMPLE_TYPES[frame.format.packed.name], frame.layout.nb_channels
+    count = frame.samples * n_channels // len(frame.planes)
+    planes = np.array([np.frombuffer(plane, kind, count) for plane in frame.planes])
+    return as_floats(planes.T.reshape(-1, n_channels))
 
 
 def _kind(container: av.container.InputContainer) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from skae.audio._io.clips import Clip, Signal, channel_of, span, whole
 from skae.audio._io.decode import open_stream
 from skae.audio._io.errors import UnusableError
-from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream
+from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream, as_floats
 
 MAX_SECONDS = 2 * 3600
 #: A segment may end this long after its file does: times are rounded, and codecs drop a frame.
@@ -85,13 +85,10 @@ def _as_stream(signal: Signal) -> Stream:
         samples = samples.T
     if samples.shape[1] > _MAX_CHANNELS:
         raise UnusableError(f"its shape, {samples.shape}, means over {_MAX_CHANNELS} channels")
-    full_scale = 1.0 if samples.dtype.kind == "f" else 2.0 ** (8 * samples.itemsize - 1)
-    zero = full_scale if samples.dtype.kind == "u" else 0.0
     rate, seconds = signal.rate, len(samples) / signal.rate
 
     def blocks(_: float) -> Iterator[Block]:
         for at in range(0, len(samples), BLOCK_FRAMES):
-            scaled = (samples[at : at + BLOCK_FRAMES] - zero) / full_scale
-            yield Block(scaled.astype(np.float32), rate, at / rate)
+            yield Block(as_floats(samples[at : at + BLOCK_FRAMES]), rate, at / rate)
 
     return Stream(rate, samples.dtype.name, seconds, blocks, lambda: seconds)

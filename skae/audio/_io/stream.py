@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from skae._utils.typing import Array
 
 BLOCK_FRAMES = 1 << 17
@@ -34,3 +36,12 @@ class Stream:
     blocks: Callable[[float], Iterator[Block]]
     #: The length in seconds, found without decoding.
     length: Callable[[], float]
+
+
+def as_floats(samples: Array) -> Array:
+    """Samples of any type as a new float32 array, with full scale at 1."""
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32)
+    full_scale = 2.0 ** (8 * samples.itemsize - 1)
+    centred = samples - full_scale if samples.dtype.kind == "u" else samples
+    return centred.astype(np.float32) / full_scale
