@@ -1,6 +1,5 @@
 """Many clips to many rows: through the cache, in parallel, with every fault collected."""
 
-import functools
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,7 +18,7 @@ from skae.audio._io.clips import Clip, Signal, source_of, span
 from skae.audio._io.errors import SilenceError, UnusableError
 from skae.audio._io.load import RATE
 from skae.audio._io.spans import read_spans
-from skae.audio._lookup import FileDigest, Lookup
+from skae.audio._lookup import Lookup
 from skae.audio._measurements import Measurements
 
 #: Part of every cache key. Raise it when decoding, `isolate_speech` or a `Degradation` changes any
@@ -33,6 +32,10 @@ Measure = Callable[[Array], Array]
 BatchStep = Callable[[list[Array]], list[Array]]
 #: A batch has at most so many clips, or fewer if their arrays pass so many numbers.
 _MOST_CLIPS, _MOST_NUMBERS = 32, 1 << 23
+
+# glibc keeps twice the largest block that it has seen freed, and gives the rest back. In a process
+# that has had only small arrays, the system would hand out and clear each clip's memory anew.
+np.empty(1 << 24, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,15 @@ def extract(
     Each of `settings` must determine what the measure in its place gives.
     """
     settings = [hashlib.sha256(f"{_FRONT_END_VERSION} {x}".encode()).hexdigest() for x in settings]
-    memory = Measurements.current().rows
+    known = Measurements.current()
+    memory = known.rows
     results: dict[int, list[Array] | UnusableError] = {}
-    digest_of = functools.cache(FileDigest.of)
     missing = []
     for position, clip in enumerate(clips):
         try:
             lookup = Lookup.of(position, clip, settings, memory)
             if cache and not lookup.is_complete:
-                lookup.find_on_disk(cache, digest_of)
+                lookup.find_on_disk(cache, known.digests)
         except UnusableError as error:
             results[position] = error
             continue

@@ -1,7 +1,7 @@
 """What is known of a clip, in memory and on disk, and what it is known by."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +68,12 @@ class Lookup:
     def is_complete(self) -> bool:
         return all(row is not None for row in self.rows)
 
-    def find_on_disk(self, cache: FeatureCache, digest_of: Callable[[Path], FileDigest]) -> None:
+    def find_on_disk(self, cache: FeatureCache, digests: dict[Path, FileDigest]) -> None:
+        """A file that is not among `digests` is read, and added to them."""
+
+        def digest_of(path: Path) -> FileDigest:
+            return digests.get(path) or digests.setdefault(path, FileDigest.of(path))
+
         if isinstance(self.clip, Signal):
             self.digest = str(self.name)
         elif isinstance(self.clip, Segment):

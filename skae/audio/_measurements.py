@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Self
 
 from skae._utils.typing import Array
+from skae.audio._lookup import FileDigest
 
 _ENTERED: ContextVar[tuple["Measurements", ...]] = ContextVar("measurements", default=())
 
@@ -21,6 +23,8 @@ class Measurements:
     ----------
     rows : dict
         What has been measured so far, by recording and settings.
+    digests : dict
+        What the cache knows each file by, so that it is read for that only once.
 
     See Also
     --------
@@ -40,6 +44,7 @@ class Measurements:
 
     def __init__(self) -> None:
         self.rows: dict[Hashable, Array] = {}
+        self.digests: dict[Path, FileDigest] = {}
 
     @classmethod
     def current(cls) -> "Measurements":

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -19,9 +20,11 @@ from skae.audio import (
     Measurements,
     _extract,
     clear_cache,
+    find_copies,
     find_unusable,
     load_audio,
 )
+from skae.audio._lookup import FileDigest
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -137,3 +140,12 @@ def test_a_clip_is_decoded_once_for_all_of_its_copies(corpus, decoded):
     assert len(decoded) == 1
     assert_array_equal(found.copies[0], patches([-signal, np.abs(signal)]))
     assert_array_equal(found.rows, patches([signal]))
+
+
+def test_a_file_is_read_once_to_be_looked_up_under_any_settings(corpus, empty_cache, monkeypatch):
+    monkeypatch.setattr(FileDigest, "of", digest := Mock(wraps=FileDigest.of))
+    with Measurements():
+        patches(corpus.paths[:2])
+        find_copies(corpus.paths[:2])
+    assert digest.call_count == 2
+    assert len(list(empty_cache.iterdir())) == 4

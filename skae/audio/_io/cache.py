@@ -7,8 +7,10 @@ import os
 import time
 import uuid
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +56,7 @@ def clear_cache() -> int:
     >>> clear_cache()
     0
     """
-    files = FeatureCache(cache_directory(), 0).files()
+    files = [Path(file) for file in FeatureCache(cache_directory(), 0).files()]
     for file in files:
         file.unlink(missing_ok=True)
     return len(files)
@@ -97,8 +99,10 @@ class FeatureCache:
             finally:
                 partial.unlink(missing_ok=True)
 
-    def files(self) -> list[Path]:
-        return [file for suffix in (_ENTRY, _PARTIAL) for file in self.directory.glob(f"*{suffix}")]
+    def files(self) -> Iterator[os.DirEntry[str]]:
+        """Not as paths, which take longer to make than to look up."""
+        with suppress(OSError), os.scandir(self.directory) as found:
+            yield from (file for file in found if file.name.endswith((_ENTRY, _PARTIAL)))
 
     def trim(self) -> None:
         """Delete the least recently used entries beyond the size, and what killed runs left."""
@@ -106,14 +110,14 @@ class FeatureCache:
         for file in self.files():
             with suppress(OSError):  # another process may be trimming too
                 status = file.stat()
-                found.append((status.st_mtime, status.st_size, file))
-        total = 0
-        for used, size, file in sorted(found, reverse=True):
+                found.append((status.st_mtime, status.st_size, file.path))
+        found.sort(key=itemgetter(0), reverse=True)
+        total, long_ago = 0, time.time() - _ABANDONED_SECONDS
+        for used, size, path in found:
             total += size
-            abandoned = file.suffix == _PARTIAL and used < time.time() - _ABANDONED_SECONDS
-            if total > self.max_bytes or abandoned:
+            if total > self.max_bytes or (used < long_ago and path.endswith(_PARTIAL)):
                 with suppress(OSError):
-                    file.unlink()
+                    os.unlink(path)
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
