@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from data import mnist, speech
+from data import CORPORA, mnist, speech
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import GaussianNB
@@ -185,6 +185,7 @@ def digits():
 
 
 def features():
+    """CPU time on one core for EMO-DB's wav files, then wall time on two for nEMO's FLAC files."""
     import opensmile
 
     paths = speech("emodb")[0].paths[::10]
@@ -198,6 +199,19 @@ def features():
         times = [[seconds(work, 1, time.process_time) for work in works] for _ in range(4)]
     a, b = 1000 * np.median(times[1:], axis=0) / len(paths)
     print(f"CPU time a clip: {a:.0f} ms, eGeMAPS {b:.0f} ms: {b / a:.1f}×")
+    if "nemo" not in CORPORA:
+        return
+
+    paths = speech("nemo")[0].paths
+    ours = AcousticFeatures(cache=False, n_jobs=2).fit(paths)
+    smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, num_workers=2, multiprocessing=True)
+    works = (lambda: ours.transform(paths), lambda: smile.process_files([*map(str, paths)]))
+    times = [[seconds(work, 1) for work in works] for _ in range(3)]
+    (a, b), first = np.median(times, axis=0), times[0][0]
+    print(
+        f"{len(paths)} FLAC files, two workers each: {a:.1f} s, eGeMAPS {b:.1f} s: {b / a:.1f}×; "
+        f"{b / first:.1f}× in the first call, which starts our workers"
+    )
 
 
 def search():
