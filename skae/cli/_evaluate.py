@@ -10,7 +10,7 @@ import click
 import skae
 from skae._utils.outputs import Outputs
 from skae.cli import _options
-from skae.cli._workers import tied_workers
+from skae.cli._workers import early_workers, tied_workers
 
 
 def _renamings(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str]:
@@ -83,11 +83,13 @@ def evaluate(
     Writes report.html, results.json, predictions.csv, and folders of tables and figures. If CORPUS
     has categories, they are predicted first, and both stages are scored.
     """
-    read, chosen = _options.take_shared(options)
-    if model and (chosen.settings or chosen.tune):
-        raise click.UsageError("--model is tested as it is, so --set and --tune do not apply.")
-    corpora = _options.read_corpora(read, options, corpus=corpus, test=test)
-    result = skae.study.evaluate_corpus(
-        model=model or chosen, out=out, verbose=True, **corpora, **options
-    )
+    fits_here = not (model or options["scheduler"])
+    with early_workers(options["n_jobs"] if fits_here else 1):
+        read, chosen = _options.take_shared(options)
+        if model and (chosen.settings or chosen.tune):
+            raise click.UsageError("--model is tested as it is, so --set and --tune do not apply.")
+        corpora = _options.read_corpora(read, options, corpus=corpus, test=test)
+        result = skae.study.evaluate_corpus(
+            model=model or chosen, out=out, verbose=True, **corpora, **options
+        )
     click.echo(f"{result!r}\nReport: {out / 'report.html'}")

@@ -1,5 +1,6 @@
-"""The worker processes of a command: they never outlive it."""
+"""The worker processes of a command: they start early, and never outlive it."""
 
+import gc
 import os
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,27 @@ def tied_workers() -> Iterator[None]:
 
     with parallel_config("loky", initializer=_start_worker, initargs=(_pipe()[0],)):
         yield
+
+
+@contextmanager
+def early_workers(n_jobs: int) -> Iterator[None]:
+    """Start the workers of an evaluation now, so that they import while this process does."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    # joblib keeps its workers only for calls with the same `max_nbytes`.
+    parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
+    imports = parallel(delayed(_import_folds)() for _ in range(effective_n_jobs(n_jobs)))
+    try:
+        yield
+    finally:
+        with suppress(Exception):  # a later call that failed has ended them, and says why
+            list(imports)
+
+
+def _import_folds() -> None:
+    import skae.evaluation  # noqa: F401
+
+    gc.freeze()  # a worker may search for garbage every second, and would go through all of that
 
 
 @cache
