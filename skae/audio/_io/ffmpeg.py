@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 import av
@@ -94,15 +94,17 @@ class _Track:
     def _blocks(self, _: float) -> Iterator[Block]:
         start = filled = 0.0
         try:
-            for (silence, rate, n_channels, *_format), frames in groupby(self._frames(), self._run):
+            for (silence, rate, n_channels, _layout, kind), frames in groupby(
+                self._frames(), self._run
+            ):
                 for at in range(0, n_zeros := round((silence - filled) * rate), BLOCK_FRAMES):
                     zeros = np.zeros((min(BLOCK_FRAMES, n_zeros - at), n_channels), np.float32)
                     yield Block(zeros, rate, start, is_gap=True)
                     start += len(zeros) / rate
                 filled = silence
-                for part in _in_blocks(frames):
-                    yield Block(_samples(part), rate, start)
-                    start += part.samples / rate
+                for samples in _in_blocks(frames, kind):
+                    yield Block(samples, rate, start)
+                    start += len(samples) / rate
         except av.error.PatchWelcomeError as error:  # Ogg streams that differ in their form
             raise UnusableError(
                 JOINED if self._container.format.name == "ogg" else _NOT_AUDIO
@@ -151,20 +153,22 @@ class _Track:
             raise UnusableError(CUT_OFF)
 
 
-def _in_blocks(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    queue = av.AudioFifo()
-    for frame in frames:
-        queue.write(frame)
-        yield from queue.read_many(BLOCK_FRAMES)
-    yield from queue.read_many(BLOCK_FRAMES, partial=True)
+def _in_blocks(frames: Iterable[av.AudioFrame], sample_format: str) -> Iterator[Array]:
+    """Floats, with a column for each channel: FFmpeg's mono downmix is 3 dB too loud.
 
-
-def _samples(frame: av.AudioFrame) -> Array:
-    """A column for each channel. FFmpeg's own conversion is slower than decoding a short clip."""
-    kind, n_channels = _SAMPLE_TYPES[frame.format.packed.name], frame.layout.nb_channels
-    count = frame.samples * n_channels // len(frame.planes)
-    planes = np.array([np.frombuffer(plane, kind, count) for plane in frame.planes])
-    return as_floats(planes.T.reshape(-1, n_channels))
+    FFmpeg only interleaves channels that come apart, eight of which older PyAV crashes on. To
+    set it up for more would take longer than to decode a short FLAC file.
+    """
+    packed = av.AudioFormat(sample_format).packed
+    interleave, queue = av.AudioResampler(packed), av.AudioFifo()
+    for frame in chain(frames, [None]):
+        for part in interleave.resample(frame):
+            queue.write(part)
+        for block in queue.read_many(BLOCK_FRAMES, partial=frame is None):
+            count = block.samples * block.layout.nb_channels
+            plane: Any = block.planes[0]  # whose stubs do not say that it is a buffer
+            samples = np.frombuffer(plane, _SAMPLE_TYPES[packed.name], count)
+            yield as_floats(samples.reshape(block.samples, -1))
 
 
 def _kind(container: av.container.InputContainer) -> str:
