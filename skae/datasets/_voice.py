@@ -48,7 +48,8 @@ class VoiceFinder:
         source = whole.source or Path()
         marks, files = self._marks(source, recordings := whole_recordings(whole, "`voice`"))
         unmarked = warn_left_out(source, recordings, marks, "nothing is marked in")
-        parallel = Parallel(self.n_jobs if len(marks) > 1 else None, return_as="generator")
+        n_jobs = self.n_jobs if len(marks) > 1 else None
+        parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
         found = parallel(delayed(_turns)(*item, self.cache) for item in marks.items())
         results = list(track(found, len(marks), "Telling voices apart", self.verbose))
         faults = [x for x in results if isinstance(x, str)]

@@ -130,7 +130,8 @@ def _as_rows(corpus: Corpus) -> list[tuple[Segment, str]]:
 def _in_turns(rows: list[tuple[Segment, str]], most: float, run: Run) -> list[tuple[Segment, str]]:
     """The rows, with each whole recording of more than `most` seconds replaced by its turns."""
     long = [x for x, _ in rows if x.end == math.inf and _seconds(x) > most]
-    parallel = Parallel(run.n_jobs if len(long) > 1 else None, return_as="generator")
+    n_jobs = run.n_jobs if len(long) > 1 else None
+    parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
     found = track(parallel(map(delayed(_turns), long)), len(long), "Finding turns", run.verbose)
     turns = dict(zip(long, found, strict=True))
     return [(part, speaker) for x, speaker in rows for part in turns.get(x, [x])]
