@@ -13,7 +13,6 @@ from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE, decibels, frames, frequencies, power_spectrum
 from skae.audio._extract import extract
 from skae.audio._fingerprint import FINGERPRINT_SIZE, fingerprint, matching_pairs
-from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, Signal, parse_clips, whole
 from skae.audio._io.errors import UnusableError
 from skae.audio._io.load import RATE, open_clip
@@ -115,8 +114,7 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
 
 def _measure(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> Array:
     """Silences and fingerprint in one row, so that a file is read once. NaN if it is unusable."""
-    disk = FeatureCache.from_environment() if cache else None
-    rows = extract(clips, lambda: [_row], ["silences and fingerprint 1"], disk, n_jobs).rows
+    rows = extract(clips, lambda: [_row], ["silences and fingerprint 1"], cache, n_jobs).rows
     blank = [np.full(len(_COLUMNS) + FINGERPRINT_SIZE, np.nan)]
     return np.array([rows.get(at, blank)[0] for at in range(len(clips))])
 

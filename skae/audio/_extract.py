@@ -52,7 +52,7 @@ def extract(
     clips: Sequence[Clip],
     make_measures: Callable[[], Sequence[Measure]],
     settings: Sequence[str],
-    cache: FeatureCache | None,
+    use_cache: bool,
     n_jobs: int | None = None,
     verbose: bool = False,
     batch_step: BatchStep | None = None,
@@ -62,7 +62,7 @@ def extract(
     Each of `settings` must determine what the measure in its place gives.
     """
     settings = [hashlib.sha256(f"{_FRONT_END_VERSION} {x}".encode()).hexdigest() for x in settings]
-    known = Measurements.current()
+    known, cache = Measurements.current(), FeatureCache.from_environment() if use_cache else None
     memory = known.rows
     results: dict[int, list[Array] | UnusableError] = {}
     missing = []

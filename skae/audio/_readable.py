@@ -12,7 +12,6 @@ from skae.audio._descriptors.frames import FRAME_RATE
 from skae.audio._descriptors.pauses import without_pauses
 from skae.audio._descriptors.speech import isolate_speech
 from skae.audio._extract import extract
-from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, parse_clips
 from skae.audio._io.errors import AudioError
 from skae.audio._io.load import RATE
@@ -116,8 +115,7 @@ def _pitch(features: pd.DataFrame) -> dict[str, pd.Series]:
 
 def _pausing(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> dict[str, pd.Series]:
     """The features will not do here: their pauses include the closure of every stop consonant."""
-    disk = FeatureCache.from_environment() if cache else None
-    rows = extract(clips, lambda: [_count_pauses], ["pauses 1"], disk, n_jobs).rows
+    rows = extract(clips, lambda: [_count_pauses], ["pauses 1"], cache, n_jobs).rows
     table = pd.DataFrame([x for [x] in rows.values()], list(rows), ["spoken", "paused", "pauses"])
     seconds = table["spoken"] + table["paused"]
     return {

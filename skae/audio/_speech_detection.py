@@ -9,7 +9,6 @@ from skae._utils.typing import Array
 from skae.audio._descriptors import pitch
 from skae.audio._descriptors.frames import frames, frequencies, power_spectrum
 from skae.audio._extract import extract
-from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.errors import AudioError
 from skae.audio._io.load import RATE
@@ -116,8 +115,7 @@ def is_speech(recordings: Recordings, *, cache: bool = True, n_jobs: int | None 
     [True, False]
     """
     clips = parse_clips(recordings, RATE)[0]
-    disk = FeatureCache.from_environment() if cache else None
-    found = extract(clips, lambda: [_row], [f"is speech {DETECTION_VERSION}"], disk, n_jobs)
+    found = extract(clips, lambda: [_row], [f"is speech {DETECTION_VERSION}"], cache, n_jobs)
     if faults := {at: found.problems[at] for at in found.problems.keys() - set(found.silent)}:
         raise AudioError.listing(faults, len(clips))
     return np.array([at in found.rows and bool(found.rows[at][0][0]) for at in range(len(clips))])

@@ -15,7 +15,6 @@ from skae._utils.parameters import check_flag
 from skae._utils.speakers import SPEAKER_COLUMN, with_speakers
 from skae._utils.typing import Array
 from skae.audio._extract import BatchStep, Measure, extract
-from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.errors import AudioError
 
@@ -192,7 +191,7 @@ class ClipTransformer(TransformerMixin, BaseEstimator):
             parse_clips(X, self.sample_rate)[0],
             make_measures,
             [plain, *(f"{plain} {alter!r}" for alter in alterations)],
-            FeatureCache.from_environment() if self.cache else None,
+            self.cache,
             self.n_jobs,
             self.verbose,
             self._make_batch_step(),

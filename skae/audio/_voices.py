@@ -18,7 +18,7 @@ from skae.audio._io.clips import Clip, Signal, span
 from skae.audio._io.load import audio_duration, naming_faults
 from skae.audio._io.segment import Segment
 from skae.audio._io.sources import END_SLACK
-from skae.audio._lookup import FileDigest, Lookup
+from skae.audio._lookup import Lookup
 from skae.audio._measurements import Measurements
 from skae.audio._speech_detection import DETECTION_VERSION
 from skae.audio._syllables import UNKNOWN, find_syllables
@@ -141,7 +141,7 @@ def _remembered(clip: Clip, marked: Array, find: Callable[[], Array], cache: boo
     known_as = Segment(clip) if isinstance(clip, Path) else clip
     lookup = Lookup.of(0, known_as, [setting.hexdigest()], memory)
     if disk and not lookup.is_complete:
-        lookup.find_on_disk(disk, FileDigest.of)
+        lookup.find_on_disk(disk, Measurements.current().digests)
     if not lookup.is_complete:
         # Whole numbers are exact in single precision. A last 0 keeps the row from being empty.
         lookup.rows = [np.append(np.round(100 * find()), 0).astype(np.float32)]
