@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from skae._utils.typing import Array, Matrix
+from skae._utils.typing import Matrix
 
 
 def parts(model: Any) -> Iterator[Any]:
@@ -48,13 +47,6 @@ def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
     return [inner for step in used for inner in steps_of(step)]
 
 
-def is_search(model: object) -> bool:
-    """Whether this is a grid search, or another of its family, such as a random or halving one."""
-    from sklearn.model_selection import GridSearchCV
-
-    return isinstance(model, GridSearchCV.__base__)
-
-
 def transform_through(steps: Iterable[BaseEstimator], X: Matrix) -> Matrix:
     for step in steps:
         X = step.transform(X)
@@ -83,13 +75,3 @@ def seed_unseeded(model: Any, seed: int | None) -> Any:
         if not is_shared and part.get_params(deep=False).get("random_state", 0) is None:
             part.set_params(random_state=seed)
     return model
-
-
-def class_probabilities(model: Any, X: Any, classes: Array) -> Array:
-    """A column for each of `classes`. A model without probabilities counts as certain."""
-    if not hasattr(model, "predict_proba"):
-        return (model.predict(X)[:, None] == classes).astype(float)
-    known = model.predict_proba(X)
-    probabilities = np.zeros((len(known), len(classes)))
-    probabilities[:, np.searchsorted(classes, model.classes_)] = known
-    return probabilities

@@ -13,14 +13,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from skae._utils.composition import class_probabilities, contains, seed_unseeded, steps_of
+from skae._utils.composition import contains, seed_unseeded, steps_of
 from skae._utils.fitting import all_or_nothing
 from skae._utils.indexing import indexable, n_rows, take_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice
 from skae._utils.speakers import id_texts
 from skae._utils.stored import stored
-from skae._utils.typing import Array
+from skae._utils.typing import Array, Matrix
 from skae.autoencoders import StackedAutoencoderClassifier
 from skae.speech._speaker_scaler import SpeakerScaler
 from skae.speech._unlabelled import fit_with_unlabelled, takes_unlabelled
@@ -189,7 +189,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             Columns follow `categories_`.
         """
         check_is_fitted(self)
-        return class_probabilities(self.category_estimator_, indexable(X), self.categories_)
+        return _class_probabilities(self.category_estimator_, indexable(X), self.categories_)
 
     def predict_category(self, X: Iterable) -> Array:
         """Return the most probable category of each row.
@@ -223,7 +223,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         route, X = self.predict_category_proba(X), indexable(X)
         if self.routing == "hard":
             route = np.eye(route.shape[1])[route.argmax(axis=1)]
-        labels = [class_probabilities(model, X, self.classes_) for model in self.label_estimators_]
+        labels = [_class_probabilities(model, X, self.classes_) for model in self.label_estimators_]
         return route[:, :, None] * np.stack(labels, axis=1)
 
     def predict_proba(self, X: Iterable) -> Array:
@@ -314,3 +314,13 @@ def _fit(
     if n_rows(unlabelled) and takes_unlabelled(model):
         return fit_with_unlabelled(model, X, y, unlabelled)
     return model.fit(X, y)
+
+
+def _class_probabilities(model: BaseEstimator, X: Matrix, classes: Array) -> Array:
+    """A column for each of `classes`. A model without probabilities counts as certain."""
+    if not hasattr(model, "predict_proba"):
+        return (model.predict(X)[:, None] == classes).astype(float)
+    known = model.predict_proba(X)
+    probabilities = np.zeros((len(known), len(classes)))
+    probabilities[:, np.searchsorted(classes, model.classes_)] = known
+    return probabilities

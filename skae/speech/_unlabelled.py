@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from skae._utils.composition import is_search
 from skae._utils.indexing import join_rows, n_rows
 from skae.audio import Measurements, Recordings
 from skae.speech._denoised import DenoisedFeatures
@@ -99,8 +98,11 @@ def check_takes_unlabelled(model: BaseEstimator) -> None:
 
 def takes_unlabelled(model: BaseEstimator) -> bool:
     """A search around a pipeline could not give each fold the rows as that fold transforms them."""
+    from sklearn.model_selection import GridSearchCV
+
     last = _steps(model)[-1]
-    return has_fit_parameter(last.estimator if is_search(last) else last, "X_unlabelled")
+    is_search = isinstance(last, GridSearchCV.__base__)  # or a random or halving one
+    return has_fit_parameter(last.estimator if is_search else last, "X_unlabelled")
 
 
 def _steps(model: BaseEstimator) -> list[BaseEstimator]:
