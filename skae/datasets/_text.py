@@ -1,5 +1,6 @@
 """A file's bytes as text."""
 
+import codecs
 import math
 from pathlib import Path
 
@@ -9,7 +10,7 @@ def decode(path: Path, encoding: str | None) -> str:
     import charset_normalizer
 
     content = path.read_bytes()
-    if encoding:
+    if encoding and not _shows_unicode(content):  # one study's files come from several programs
         try:
             return content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
@@ -24,3 +25,10 @@ def decode(path: Path, encoding: str | None) -> str:
             "and Arabic or gbk for Chinese; or save it again as UTF-8."
         )
     return str(text)
+
+
+def _shows_unicode(content: bytes) -> bool:
+    """Whether it has the mark of UTF-16, or letters beyond ASCII that are all valid UTF-8."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return not content.startswith(codecs.BOM_UTF32_LE)
+    return not content.isascii() and content.decode(errors="ignore").encode() == content
