@@ -241,7 +241,7 @@ unlabelled = _together(
     click.option(
         "--unlabelled-pattern",
         metavar="PATTERN",
-        help="Who speaks in those, e.g. '{speaker}_*'.  [default: --pattern, if they fit it]",
+        help="Who speaks in those, e.g. '{speaker}_*'.  [default: --pattern, where it fits]",
     ),
 )
 

@@ -47,6 +47,8 @@ class Corpus:
         The pattern that gave the speakers, if one did. Unlabelled recordings are read with it.
     voice : str, optional
         The tier whose voice the rows are, if they were found so.
+    encoding : str, optional
+        That of its text that is not Unicode. Unlabelled recordings are read with it too.
     participants : Path, optional
         The sheet of people that was joined to the rows.
     joined : tuple of str, optional
@@ -75,6 +77,7 @@ class Corpus:
     source: Path | None = None
     speaker_pattern: str | None = None
     voice: str | None = None
+    encoding: str | None = None
     participants: Path | None = None
     joined: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
@@ -217,6 +220,11 @@ class Corpus:
             f"{len(set(self.table[r]) - {''})} {plurals[r]}" for r in plurals if r in self.table
         ]
         return f"Corpus({', '.join([f'{len(self)} {rows}', *counts])})"
+
+
+def is_divided(corpus: Corpus) -> bool:
+    """Whether each row is a stretch with an end, and not all of a recording or of a channel."""
+    return "end" in corpus.table and bool((corpus.table["end"] < math.inf).all())
 
 
 def whole_recordings(corpus: Corpus, divider: str) -> list[Path]:

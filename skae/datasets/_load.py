@@ -7,10 +7,10 @@ from skae._utils.options import refuse_together
 from skae.audio import Segment
 from skae.datasets._corpus import ROLES, Corpus, segments_of
 from skae.datasets._files import existing
+from skae.datasets._marked import read_marked
 from skae.datasets._participants import Participants
 from skae.datasets._read import CorpusReader
 from skae.datasets._table.check import Check
-from skae.datasets._unlabelled import read_marked
 from skae.datasets._voice import VoiceFinder
 
 
@@ -64,7 +64,8 @@ def load_corpus(
     voice : str, optional
         The tier on which a few turns of one person are marked in each recording, as everybody
         else's are on tiers of their own. The rows are then all the turns that are found of that
-        person. Labels and speakers come from the names, the sheet or `participants`.
+        person. Labels and speakers come from the names, the sheet or `participants`. With `tier`
+        or a sheet of segments, the rows are those stretches that are mostly this person's.
     participants : str or Path, optional
         A sheet with one row for each person, such as BIDS's ``participants.tsv``, or for each
         recording. Its columns join the corpus's, and may be the label or the category.
@@ -124,8 +125,8 @@ def load_corpus(
     >>> load_corpus(folder, pattern="synthetic_{speaker}_{label}_*")
     Corpus(188 recordings, 4 labels, 24 speakers)
     """
-    refuse_together(voice=voice, tier=tier)
     refuse_together(voice=voice, speaker_tier=speaker_tier)
+    finder = voice and VoiceFinder(voice, tier, encoding, allow_missing, cache, n_jobs, verbose)
     source = existing(source)
     columns = (path_column, label_column, speaker_column, category_column, start_column, end_column)
     wanted = dict(zip(ROLES, columns, strict=True))
@@ -134,13 +135,11 @@ def load_corpus(
     reader = CorpusReader(
         check, wanted, pattern, tier, speaker_tier, voice, people, worksheet, encoding
     )
-    corpus = replace(reader.read(source), source=source)
+    corpus = replace(reader.read(source), source=source, encoding=encoding)
     if "{speaker" in (pattern or "") and not speaker_tier:
         corpus = replace(corpus, speaker_pattern=pattern)
     corpus = people.join(corpus, check) if people else corpus
-    if voice:
-        return VoiceFinder(voice, encoding, allow_missing, cache, n_jobs, verbose).keep(corpus)
-    return corpus
+    return finder.keep(corpus) if finder else corpus
 
 
 def load_segments(

@@ -11,6 +11,7 @@ from skae.datasets._annotations.find import (
     annotations_beside,
     annotations_of,
     no_annotations,
+    relevant,
     unread_in,
 )
 from skae.datasets._annotations.pairs import is_annotation
@@ -41,7 +42,7 @@ class CorpusReader:
     encoding: str | None
 
     def read(self, source: Path) -> Corpus:
-        """The rows before `people` are joined. For a `voice`, they are whole recordings."""
+        """The rows before `people` are joined. A `voice` is yet to be found in them."""
         if corpus := self._listed(source):
             return self._divided(source, corpus) if self._has_tiers else corpus
         if (named := self._named_columns) and self.people:
@@ -56,7 +57,7 @@ class CorpusReader:
             corpus = self._marked(folder_of(source), annotations, self._labels_elsewhere)
             left = warn_left_out(source, recordings, corpus.files, "nothing is marked in")
             return replace(corpus, table=self._without_ignored(corpus.table), left_out=left)
-        if self.voice and not source.is_dir():
+        if self.voice and not (self.tier or source.is_dir()):
             raise ValueError(f"{source}: with `voice`, give the folder or a sheet of recordings.")
         if self._has_tiers or not source.is_dir():
             raise no_annotations(source, self.tier)
@@ -110,9 +111,7 @@ class CorpusReader:
     def _divided(self, source: Path, listed: Corpus) -> Corpus:
         """A sheet with one row a recording, and the stretches that a tier marks in each."""
         recordings = whole_recordings(listed, "`tier`")
-        found = annotations_beside(recordings, self.encoding)
-        if not (annotations := [x for x in found if is_relevant(x, self.tier)]):
-            raise no_annotations(source, self.tier)
+        annotations = relevant(source, annotations_beside(recordings, self.encoding), self.tier)
         labels_elsewhere = self._labels_elsewhere or "label" in listed.headers
         has_speakers = "speaker" in listed.table and not self.speaker_tier
         marked = self._marked(folder_of(source), annotations, labels_elsewhere, has_speakers)
@@ -123,7 +122,7 @@ class CorpusReader:
 
     def _annotations(self, source: Path, recordings: list[Path]) -> list[Annotation]:
         """Those that mark the rows."""
-        if self.voice or ("{label" in (self.pattern or "") and not self._has_tiers):
+        if not self._has_tiers and (self.voice or "{label" in (self.pattern or "")):
             return []
         found = [x for x in annotations_of(source, self.encoding) if is_relevant(x, self.tier)]
         if not found or self.pattern or self._has_tiers:
@@ -147,9 +146,21 @@ class CorpusReader:
         labels_elsewhere: bool,
         speakers_elsewhere: bool = False,
     ) -> Corpus:
+        if labels_elsewhere and "{label" in (self.pattern or ""):
+            self._refuse_two_labels(folder, "the names")
+        if labels_elsewhere and has_label_tier(annotations, self.tier):
+            self._refuse_two_labels(folder, "the annotation files")
         has_speakers = self.wanted["speaker"] is not False and not speakers_elsewhere
         tiers = TierReader(self.check, self.tier, has_speakers and self.speaker_tier, self.pattern)
         return tiers.read_corpus(folder, annotations, has_labels=not labels_elsewhere)
+
+    def _refuse_two_labels(self, source: Path, other: str) -> None:
+        """A sheet's column takes the place of other labels only if it was named."""
+        if not self.wanted["label"]:
+            raise ValueError(
+                f"{source}: are the labels in {other}, or in the sheet's column of labels? For the "
+                "first, rename that column. For the second, give its name as `label_column`."
+            )
 
     def _named(self, folder: Path, recordings: list[Path]) -> Corpus:
         """From the names of folders and files."""
@@ -160,7 +171,11 @@ class CorpusReader:
             advice = ""
             if self.people and not check.allow_unlabelled:
                 advice = f"\nFor labels from a sheet, give `label_column`: {self.people.describe()}"
+            if self.voice and not check.allow_unlabelled:
+                advice += "\nFor labels from the annotation files, give `tier` too."
             raise ValueError(f"{error}{unread_in(folder)}{advice}") from None
+        if self._labels_elsewhere and any(listing.table["label"]):
+            self._refuse_two_labels(folder, "the names")
         listing.table = self._without_ignored(listing.table)
         return check.corpus(listing)
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from skae._utils.options import notes
+from skae._utils.options import OptionError, notes
 from skae._utils.progress import track
 from skae._utils.typing import Array
 from skae._utils.wording import some_of
@@ -17,9 +18,9 @@ from skae.datasets._annotations.choose import is_relevant
 from skae.datasets._annotations.find import annotations_beside, annotations_of, no_annotations
 from skae.datasets._annotations.pairs import is_annotation
 from skae.datasets._annotations.rows import TierReader
-from skae.datasets._annotations.voices import voices_in
-from skae.datasets._corpus import Corpus, divide, whole_recordings
-from skae.datasets._files import folder_of, warn_left_out
+from skae.datasets._annotations.voices import shared_seconds, voices_in
+from skae.datasets._corpus import Corpus, divide, is_divided, whole_recordings
+from skae.datasets._files import fold, folder_of, warn_left_out
 from skae.datasets._table.check import Check
 from skae.datasets._table.listing import refuse
 
@@ -31,22 +32,38 @@ class VoiceFinder:
     """The fields are the parameters of `load_corpus`."""
 
     voice: str
+    tier: str | None = None
     encoding: str | None = None
     allow_missing: bool = False
     cache: bool = True
     n_jobs: int | None = None
     verbose: bool = False
 
-    def keep(self, whole: Corpus) -> Corpus:
-        """The turns of this voice in each recording, with the recording's columns."""
-        turns = self.sort(whole)
-        own = turns.table[turns.table["voice"] == self.voice].drop(columns="voice")
-        return replace(divide(whole, replace(turns, table=own)), voice=self.voice)
+    def __post_init__(self) -> None:
+        if self.tier and fold(self.tier) == fold(self.voice):
+            raise OptionError(
+                f"Does {self.voice!r} mark a few of a person's turns, or all that is to be used? "
+                "Give it as `voice` for the first, or as `tier` for the second."
+            )
 
-    def sort(self, whole: Corpus) -> Corpus:
+    def keep(self, corpus: Corpus) -> Corpus:
+        """Of whole recordings, this voice's turns. Of stretches, those that are mostly its own."""
+        turns = self.sort(corpus)
+        if is_divided(corpus):
+            kept = self._own_stretches(corpus, turns)
+        else:
+            own = turns.table[turns.table["voice"] == self.voice].drop(columns="voice")
+            kept = divide(corpus, replace(turns, table=own))
+        return replace(kept, voice=self.voice)
+
+    def sort(self, corpus: Corpus) -> Corpus:
         """Everybody's turns in the marked recordings. The column "voice" says whose, if known."""
-        source = whole.source or Path()
-        marks, files = self._marks(source, recordings := whole_recordings(whole, "`voice`"))
+        source = corpus.source or Path()
+        if is_divided(corpus):
+            recordings = list(dict.fromkeys(corpus.table["path"]))
+        else:
+            recordings = whole_recordings(corpus, "`voice`")
+        marks, files = self._marks(source, recordings)
         unmarked = warn_left_out(source, recordings, marks, "nothing is marked in")
         n_jobs = self.n_jobs if len(marks) > 1 else None
         parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
@@ -57,11 +74,28 @@ class VoiceFinder:
         if not (self.allow_missing and tables):
             refuse(source, "recordings", faults)
         table = pd.concat(tables, ignore_index=True)
-        for sentence in (
-            said := [*(f"Skipped {x}" for x in faults), self._describe(source, table)]
-        ):
+        said = [*(f"Skipped {x}" for x in faults), self._describe(source, table)]
+        for sentence in said:
             notes.warning(sentence)
         return Corpus(table, annotations=files, source=source, left_out=(*unmarked, *said))
+
+    def _own_stretches(self, corpus: Corpus, turns: Corpus) -> Corpus:
+        """Those that hold more of this voice than of all other speech."""
+        lead = np.zeros(len(corpus))
+        times = corpus.table[["start", "end"]].to_numpy(float)
+        rows_of = corpus.table.groupby("path", sort=False).indices
+        for path, found in turns.table.groupby("path", sort=False):
+            shared = shared_seconds(times[rows_of[path]], found[["start", "end"]].to_numpy())
+            lead[rows_of[path]] = shared @ np.where(found["voice"] == self.voice, 1, -1)
+        if not (count := (lead > 0).sum()):
+            raise ValueError(f"{corpus.name}: none of its stretches is spoken by {self.voice!r}.")
+        said = f"{count:,} of the {len(corpus):,} stretches were taken for {self.voice!r}."
+        notes.warning(said)
+        return replace(
+            corpus.select(lead > 0),
+            annotations=(*corpus.annotations, *turns.annotations),
+            left_out=(*corpus.left_out, *turns.left_out, said),
+        )
 
     def _marks(
         self, source: Path, recordings: Sequence[Path]
@@ -75,7 +109,7 @@ class VoiceFinder:
         found = [x for x in found if is_relevant(x, self.voice)]
         if not (ours := [x for x in found if not wanted.keys().isdisjoint(x.recordings)]):
             raise no_annotations(source, self.voice)
-        voices = {file: people for file in ours if (people := voices_in(file, self.voice))}
+        voices = {file: x for file in ours if (x := voices_in(file, self.voice, self.tier))}
         folder, marks = folder_of(source), {}
         paired, faults = TierReader(Check()).pair(folder, ours, list(voices), self.voice)
         for recording, (file, offset) in sorted(paired.items(), key=lambda pair: pair[0]):

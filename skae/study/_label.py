@@ -17,7 +17,6 @@ from skae._utils.fitted import fitted_parts
 from skae._utils.options import OptionError, as_list, notes, refuse_together
 from skae._utils.speakers import with_speakers
 from skae._utils.tables import format_table, table_path
-from skae._utils.wording import some_of
 from skae.audio import ClipTransformer
 from skae.datasets import (
     SHEET_SUFFIXES,
@@ -29,7 +28,7 @@ from skae.datasets import (
 )
 from skae.persistence import load
 from skae.speech import SpeakerScaler, label_recordings, predict_rows
-from skae.study._per_speaker import pool_speakers
+from skae.study._per_speaker import pool_speakers, refuse_roles, require_speakers
 from skae.study._run import Run
 from skae.study._targets import check_one_table, files_of, find_targets
 
@@ -73,7 +72,8 @@ def label_files(
     tier : str, optional
         Label what this tier of the annotation files marks.
     voice : str, optional
-        Label all the turns of the person of whom this tier marks a few.
+        Label all the turns of the person of whom this tier marks a few. With `tier` or a sheet of
+        segments, label those stretches that are mostly this person's.
     pattern : str, optional
         What the recordings' names say of who speaks, as in ``"{speaker}_*"``.
     speaker_column : str, optional
@@ -110,7 +110,6 @@ def label_files(
     run = Run("predict", **running)
     if pause and not turns:
         raise OptionError("`pause` goes with `turns`.")
-    refuse_together(voice=voice, tier=tier)
     refuse_together(voice=voice, turns=turns)
     out = None if out is None else table_path(out)
     file = Path(model) if isinstance(model, str | os.PathLike) else None
@@ -124,7 +123,7 @@ def label_files(
     if per_speaker:
         check_one_table(out, "With `per_speaker`")
     if takes_recordings := any(True for _ in fitted_parts(model, ClipTransformer)):
-        finder = run.voice_finder(voice, encoding) if voice else None
+        finder = run.voice_finder(voice, tier, encoding) if voice else None
         corpus = load_unlabelled(sources, pattern=pattern, tier=tier, voice=finder, **reading)
     else:
         check_is_fitted(model)
@@ -138,8 +137,12 @@ def label_files(
         corpus = load_features(sources, _columns(model), **reading)
     if one_speaker:
         corpus = replace(corpus, table=corpus.table.assign(speaker="all"))
+    # Annotations may call every child CHI.
+    ids_are_local = not (pattern or participants or one_speaker or corpus.sheet)
     if per_speaker:
-        _check_speakers(corpus)
+        require_speakers(corpus)
+    if per_speaker and ids_are_local:
+        refuse_roles(corpus)
     is_one_table = per_speaker or not takes_recordings
     targets = find_targets(out, [out] if is_one_table else corpus.table["path"]) if out else {}
     run.claim(dict.fromkeys(targets.values()), [file, *sources, *corpus.files])
@@ -147,9 +150,7 @@ def label_files(
     if takes_recordings:
         dividing = {"turns": turns, "window": window, "hop": hop, "pause": pause}
         dividing = {name: value for name, value in dividing.items() if value is not None}
-        # Annotations may call every child CHI.
-        is_named = pattern or participants or one_speaker or corpus.sheet
-        table = _label(model, corpus, run, dividing, ids_are_local=not is_named)
+        table = _label(model, corpus, run, dividing, ids_are_local)
     else:
         table = _label_rows(model, corpus)
     for reason, count in Counter(table.get("reason", pd.Series()).dropna()).items():
@@ -195,20 +196,9 @@ def _label_rows(model: BaseEstimator, corpus: Corpus) -> pd.DataFrame:
     """Each row's number, ids and speaker, and what a model of its features says."""
     X = corpus.features(columns := _columns(model))
     if contains(model, SpeakerScaler):
-        _check_speakers(corpus)
+        require_speakers(corpus)
         X = with_speakers(X, corpus.table["speaker"]).set_axis(model.feature_names_in_, axis=1)
     ids = [x for x in corpus.table if is_bookkeeping(x) and x not in (*columns, "row")]
     table = pd.concat([corpus.table[ids], predict_rows(model, X)], axis=1)
     table.insert(0, "row", table.index + 1)
     return table
-
-
-def _check_speakers(corpus: Corpus) -> None:
-    ids = corpus.table.get("speaker", pd.Series("", corpus.table.index))
-    if (is_unknown := ids == "").any():
-        rows = corpus.table.get("path", ids.index.to_series().map(lambda x: f"row {x + 1}"))
-        names = list(dict.fromkeys(Path(x).name for x in rows[is_unknown]))
-        raise ValueError(
-            f"{corpus.name}: who speaks in {some_of(names)}? If each recording is named after its "
-            'speaker, give `pattern="{speaker}"`. A sheet needs a column "speaker".'
-        )

@@ -1,10 +1,35 @@
 """A table of labelled turns, pooled into one row a speaker."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from skae._utils.wording import some_of
 from skae.audio import audio_duration
 from skae.datasets import Corpus
+
+
+def require_speakers(corpus: Corpus) -> None:
+    ids = corpus.table.get("speaker", pd.Series("", corpus.table.index))
+    if (is_unknown := ids == "").any():
+        rows = corpus.table.get("path", ids.index.to_series().map(lambda x: f"row {x + 1}"))
+        names = list(dict.fromkeys(Path(x).name for x in rows[is_unknown]))
+        raise ValueError(
+            f"{corpus.name}: who speaks in {some_of(names)}? If each recording is named after its "
+            'speaker, give `pattern="{speaker}"`. A sheet needs a column "speaker".'
+        )
+
+
+def refuse_roles(corpus: Corpus) -> None:
+    """An id that all recordings have may be a role, if one of them has no other to go by."""
+    ids = [set(x) for _, x in corpus.table.groupby("path", sort=False)["speaker"]]
+    if len(ids) > 1 and (shared := set.intersection(*ids)) in ids:
+        raise ValueError(
+            f"{corpus.name}: is {min(shared)!r} one person in all {len(ids)} recordings? If each "
+            'is named after its speaker, give `pattern="{speaker}"`. If they are all one '
+            "person's, say so with `one_speaker=True`."
+        )
 
 
 def pool_speakers(table: pd.DataFrame, corpus: Corpus, is_rated: bool) -> pd.DataFrame:

@@ -30,8 +30,9 @@ class Run(Outputs):
             if isinstance(part, ClipTransformer):
                 part.set_params(cache=self.cache, n_jobs=self.n_jobs, verbose=self.verbose)
 
-    def voice_finder(self, voice: str, encoding: str | None = None) -> VoiceFinder:
-        return VoiceFinder(voice, encoding, self.skip_bad, self.cache, self.n_jobs, self.verbose)
+    def voice_finder(self, voice: str, tier: str | None, encoding: str | None) -> VoiceFinder:
+        running = self.skip_bad, self.cache, self.n_jobs, self.verbose
+        return VoiceFinder(voice, tier, encoding, *running)
 
     @contextmanager
     def working(self) -> Iterator[None]:

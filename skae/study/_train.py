@@ -87,7 +87,7 @@ def train_on_corpus(
         Folders or sheets of more recordings to learn from, which need no labels. One that is
         over twice as long as any row of `corpus` is taken turn by turn.
     unlabelled_pattern : str, optional
-        What their names say of who speaks. By default the corpus's own pattern, if they fit it.
+        What their names say of who speaks. By default the corpus's own pattern, where it fits.
     random_state : int, default=0
         Seeds the model, and the folds of a search.
     **running

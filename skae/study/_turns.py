@@ -65,7 +65,7 @@ def sort_turns(
         raise OptionError("`out`: Audacity's labels have no tiers. Name a .TextGrid or .eaf file.")
     sources = [Path(x) for x in as_list(files)]
     with run.working():
-        turns = load_turns(sources, run.voice_finder(voice, encoding))
+        turns = load_turns(sources, run.voice_finder(voice, None, encoding))
     table = turns.table[["path", "start", "end", "voice"]]
     if out:
         targets = find_targets(out, table["path"])

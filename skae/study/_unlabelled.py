@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def read_unlabelled(
         found = (
             source if isinstance(source, Corpus) else _read(Path(source), pattern, corpora[0], run)
         )
-        if not (rows := _in_turns(_as_rows(found), _LONGER * longest, run)):
+        if not (rows := _in_turns(found, _LONGER * longest, run)):
             raise ValueError(f"{found.name}: no speech was found in it.")
         pairs = find_overlaps([*used, *(segment for segment, _ in rows)]) - len(used)
         taken = set(pairs[pairs[:, 0] < 0, 1].tolist())
@@ -107,16 +108,14 @@ def _read(source: Path, pattern: str | None, corpus: Corpus, run: Run) -> Corpus
     """Read it as the corpus was, as far as its names fit and its recordings are marked."""
     if not source.exists():
         raise FileNotFoundError(f"{source}: there is no such file or folder.")
-    plain = load_unlabelled([source], pattern=pattern)
-    if not pattern and source.is_dir() and corpus.speaker_pattern:
-        with suppress(ValueError):
-            plain = load_unlabelled([source], pattern=corpus.speaker_pattern)
-            pattern = corpus.speaker_pattern
-    if corpus.voice and all(x.end == math.inf for x, _ in _as_rows(plain)):
+    load = partial(load_unlabelled, [source], pattern=pattern, encoding=corpus.encoding)
+    if not pattern and source.is_dir():
+        load = partial(load, pattern=corpus.speaker_pattern, must_fit=False)
+    if corpus.voice:
         with suppress(NotMarkedError):
-            return load_unlabelled([source], pattern=pattern, voice=run.voice_finder(corpus.voice))
+            return load(voice=run.voice_finder(corpus.voice, None, corpus.encoding))
         notes.warning(f"{source}: nothing is marked there, so everybody's turns are learned from.")
-    return plain
+    return load()
 
 
 def _as_rows(corpus: Corpus) -> list[tuple[Segment, str]]:
@@ -127,13 +126,22 @@ def _as_rows(corpus: Corpus) -> list[tuple[Segment, str]]:
     ]
 
 
-def _in_turns(rows: list[tuple[Segment, str]], most: float, run: Run) -> list[tuple[Segment, str]]:
+def _in_turns(corpus: Corpus, most: float, run: Run) -> list[tuple[Segment, str]]:
     """The rows, with each whole recording of more than `most` seconds replaced by its turns."""
+    rows = _as_rows(corpus)
     long = [x for x, _ in rows if x.end == math.inf and _seconds(x) > most]
     n_jobs = run.n_jobs if len(long) > 1 else None
     parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
     found = track(parallel(map(delayed(_turns), long)), len(long), "Finding turns", run.verbose)
     turns = dict(zip(long, found, strict=True))
+    if turns:
+        notes.warning(
+            f"{corpus.name}: {len(turns)} of its {len(rows)} recordings are over twice as long as "
+            f"any labelled row, and are taken as {sum(map(len, turns.values())):,} turns, whoever "
+            "speaks in them."
+        )
+    if silent := [x.path.name for x, parts in turns.items() if not parts]:
+        notes.warning(f"{corpus.name}: no speech was found in {some_of(silent)}.")
     return [(part, speaker) for x, speaker in rows for part in turns.get(x, [x])]
 
 

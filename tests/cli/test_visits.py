@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,12 @@ from sklearn.pipeline import make_pipeline
 import skae
 from skae.audio import LogMelPatch, find_voices, is_speech
 from skae.datasets import load_corpus, load_segments, make_visits
-from skae.study import ModelOptions
+from skae.study import ModelOptions, label_files
 from skae.study._run import Run
 from skae.study._unlabelled import read_unlabelled
 
 VOICE = "--voice", "child", "--pattern", "{speaker}", "--jobs", 1
+TWO = "child", "adult"
 
 
 @pytest.fixture(scope="module")
@@ -39,17 +41,29 @@ def found(voice="child", **options):
     return load_corpus("visits", voice=voice, pattern="{speaker}", allow_unlabelled=True, **options)
 
 
+def marks_of(path):
+    return {x: [(y.start, y.end) for y in load_segments(path, x)] for x in TWO}
+
+
 def turns_of(voice):
     """The times, straight from the marks and the sound."""
-    tables = []
-    for path in sorted(Path("visits").glob("*.wav")):
-        marks = {x: [(y.start, y.end) for y in load_segments(path, x)] for x in ("child", "adult")}
-        tables.append(find_voices(path, marks))
+    tables = [find_voices(x, marks_of(x)) for x in sorted(Path("visits").glob("*.wav"))]
     return pd.concat(tables).query("voice == @voice")[["start", "end"]]
 
 
 def edit(file, old, new):
     Path(file).write_text(Path(file).read_text().replace(old, new))
+
+
+def write_rttm(name, marks):
+    """Replace a visit's marks."""
+    lines = [
+        f"SPEAKER {name} 1 {start} {end - start} <NA> <NA> {who} <NA> <NA>\n"
+        for who, times in marks.items()
+        for start, end in times
+    ]
+    Path(f"visits/{name}.rttm").write_text("".join(lines))
+    Path(f"visits/{name}.TextGrid").unlink(missing_ok=True)
 
 
 def test_the_study_from_start_to_end(truth):
@@ -114,17 +128,68 @@ def test_people_may_share_a_track(truth):
 
 
 def test_a_tier_about_the_speech_is_no_person(truth):
-    before, lines = found().paths, []
-    for name, like in {"child": "child", "adult": "adult", "gloss": "child"}.items():
-        lines += [
-            f"SPEAKER 01 1 {x.start} {x.end - x.start} <NA> <NA> {name} <NA> <NA>\n"
-            for x in load_segments("visits/01.wav", like)
-        ]
-    Path("visits/01.rttm").write_text("".join(lines))
-    Path("visits/01.TextGrid").unlink()
+    before, marks = found().paths, marks_of("visits/01.wav")
+    write_rttm("01", {**marks, "gloss": marks["child"]})
     corpus = found()
     assert corpus.paths == before
     assert "s of 'adult', and" in corpus.left_out[-1]
+
+
+def test_of_marked_stretches_the_voice_keeps_its_own(truth):
+    own = truth.select(truth.speakers == "03").table[["start", "end"]].to_numpy()
+    last_of_adult = [own[2, 1] + 0.1, own[3, 0] - 0.1]
+    marks = marks_of("visits/03.wav")
+    # Nobody has said whose the two last stretches are, and their tier is no third person.
+    marks["mood"] = [last_of_adult, own[3]]
+    write_rttm("03", marks)
+    Path("two.csv").write_text(
+        "path,start,end,emotion\n"
+        + "".join(f"visits/03.wav,{a},{b},sad\n" for a, b in marks["mood"])
+    )
+    corpus = load_corpus("visits/03.rttm", voice="child", tier="mood", pattern="{speaker}")
+    assert_allclose(corpus.table[["start", "end"]], own[3:])
+    assert corpus.left_out[-1] == "1 of the 2 stretches were taken for 'child'."
+    write_rttm("03", {x: marks[x] for x in TWO})
+    assert_allclose(load_corpus("two.csv", voice="child").table[["start", "end"]], own[3:])
+    assert_allclose(load_corpus("two.csv", voice="adult").table[["start", "end"]], [last_of_adult])
+    with pytest.warns(UserWarning, match="its own segments are used"):
+        assert len(load_segments("two.csv", "child")) == 2
+
+
+def test_children_who_are_all_called_child_are_not_pooled(truth):
+    model = make_pipeline(LogMelPatch(4, 2), LogisticRegression()).fit(truth.paths, truth.labels)
+    for name in ("01", "02"):
+        write_rttm(name, {"child": [(1, 3)]})
+    label = partial(label_files, model, ["visits/01.rttm", "visits/02.rttm"], per_speaker=True)
+    with pytest.raises(ValueError, match="is 'child' one person in all 2 recordings"):
+        label()
+    assert label(pattern="{speaker}")["speaker"].tolist() == ["01", "02"]
+    write_rttm("01", {"anna": [(1, 3)], "adult": [(4, 6)]})
+    write_rttm("02", {"ben": [(1, 3)], "adult": [(4, 6)]})
+    assert label()["speaker"].tolist() == ["anna", "adult", "ben"]
+
+
+def test_a_column_of_labels_does_not_replace_marked_emotions_unasked(truth):
+    edit("visits/participants.csv", "group", "label")
+    read = partial(load_corpus, "visits", participants="visits/participants.csv")
+    assert set(read(tier="child", pattern="{speaker}").labels) == {"a", "b"}
+    with pytest.raises(ValueError, match="are the labels in the names, or in the sheet"):
+        read(pattern="{label:1}{speaker}")
+    for name in ("01", "02", "03", "04"):
+        edit(f"visits/{name}.TextGrid", '"child"', '"emotion"')
+    with pytest.raises(ValueError, match="are the labels in the annotation files, or in the sheet"):
+        read(tier="emotion", pattern="{speaker}")
+    assert set(read(tier="emotion", pattern="{speaker}", label_column="label").labels) == {"a", "b"}
+
+
+def test_an_encoding_is_for_the_files_that_need_one(truth):
+    Path("people.csv").write_text("speaker,label\n01,müde\n02,wütend\n03,x\n04,x\n", "cp1252")
+    for name, saved in {"01": "utf-16", "02": "utf-8", "03": "cp1252", "04": "utf-8-sig"}.items():
+        file = Path(f"visits/{name}.TextGrid")
+        file.write_text(file.read_text().replace('"child"', '"Mädchen"'), saved)
+    options = {"pattern": "{speaker}", "participants": "people.csv", "encoding": "cp1252"}
+    corpus = load_corpus("visits", tier="Mädchen", **options)
+    assert corpus.labels[::3].tolist() == ["müde", "wütend", "x", "x"]
 
 
 def test_mistakes_in_the_marks_are_named(truth):
@@ -138,8 +203,8 @@ def test_mistakes_in_the_marks_are_named(truth):
     )
     with pytest.raises(ValueError, match=message):
         found()
-    with pytest.raises(ValueError, match="`voice` or `tier`, not both"):
-        found(tier="adult")
+    with pytest.raises(ValueError, match="a few of a person's turns, or all"):
+        found(tier="Child")
 
 
 def test_a_recording_that_cannot_be_read_stops_the_run_unless_told(truth):

@@ -71,6 +71,20 @@ def test_evaluate_must_know_who_speaks(clips, given):
     assert given(clips, unlabelled="more.csv")["unlabelled_speakers"] == ["A02"] * 3
 
 
+def test_a_name_that_does_not_fit_leaves_the_others_their_speakers(clips, given, caplog):
+    soundfile.write("more/stranger.wav", np.zeros(160_000), 16_000)
+    found = given(clips, unlabelled="more", other_speakers=True)
+    assert found["unlabelled_speakers"] == ["A01"] * 3
+    assert "2 of its 2 recordings are over twice as long" in caplog.text
+    assert "no speech was found in stranger.wav" in caplog.text
+
+
+def test_the_corpus_lends_its_encoding(clips, given):
+    Path("more.csv").write_text("path,speaker\nmore/A01_visit.wav,Zoë\n", "cp1252")
+    corpus = load_corpus("clips", pattern="{speaker}_{label}", encoding="cp1252")
+    assert set(given(corpus, unlabelled="more.csv")["unlabelled_speakers"]) == {"Zoë"}
+
+
 def test_an_id_that_both_corpora_use_is_the_tested_one(clips, given):
     found = given(clips, test=clips.select([0, 1]), unlabelled="more")
     assert set(found["unlabelled_speakers"]) == {found["speakers"][-1]} == {"A01 (test)"}

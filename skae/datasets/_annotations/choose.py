@@ -19,8 +19,10 @@ def is_relevant(file: Annotation, name: str | None) -> bool:
     return bool(marked_by_people(file) or (name and _answering(file, name)))
 
 
-def has_label_tier(annotations: list[Annotation]) -> bool:
-    return any(_kind(tier) in _LABEL_TIERS for file in annotations for tier in file.tiers)
+def has_label_tier(annotations: list[Annotation], name: str | None = None) -> bool:
+    """Whether any tier, or any of this name, is called as labels are."""
+    tiers = (x for file in annotations for x in (_answering(file, name) if name else file.tiers))
+    return any(_kind(tier) in _LABEL_TIERS for tier in tiers)
 
 
 def is_about_speech(tier: Tier) -> bool:

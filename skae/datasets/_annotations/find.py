@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from skae.datasets._annotations.choose import is_relevant
 from skae.datasets._annotations.pairs import is_annotation, may_be_about, read_annotations
 from skae.datasets._annotations.tier import Annotation
 from skae.datasets._files import UNREAD_FORMATS, is_stray, list_files, not_read
@@ -34,6 +35,13 @@ def annotations_beside(recordings: Iterable[Path], encoding: str | None) -> list
         paths = [x for x in files if any(may_be_about(x, recording) for recording in own)]
         found += [x for x in read_annotations(paths, own, encoding) if x.recordings]
     return found
+
+
+def relevant(source: Path, found: Iterable[Annotation], tier: str | None) -> list[Annotation]:
+    """Those that hold the tier or somebody's marks, of which there must be one."""
+    if not (annotations := [x for x in found if is_relevant(x, tier)]):
+        raise no_annotations(source, tier)
+    return annotations
 
 
 def no_annotations(source: Path, tier: str | None) -> ValueError:

@@ -10,12 +10,13 @@ from skae.datasets._annotations.tier import Annotation, Mark
 from skae.datasets._files import fold
 
 
-def voices_in(file: Annotation, name: str) -> dict[str, Array]:
+def voices_in(file: Annotation, name: str, label_tier: str | None) -> dict[str, Array]:
     """The start and end of each person's marks, first those of `name`. Empty if it has none.
 
     Each person has a tier. Or else they share one, as in Audacity, and the marks bear their names.
     """
-    tiers, own = marked_by_people(file), named_tiers(file, name)
+    own, labels = named_tiers(file, name), named_tiers(file, label_tier) if label_tier else []
+    tiers = [tier for tier in marked_by_people(file) if tier not in labels]
     people: dict[str, list[Mark]] = defaultdict(list)
     if own:
         people[name] = [mark for tier in own for mark in tier.marks]
@@ -35,10 +36,13 @@ def voices_in(file: Annotation, name: str) -> dict[str, Array]:
     return voices if name in voices else {}
 
 
+def shared_seconds(one: Array, other: Array) -> Array:
+    """How long each start and end of `one` overlaps each of `other`."""
+    ends = np.minimum.outer(one[:, 1], other[:, 1])
+    return (ends - np.maximum.outer(one[:, 0], other[:, 0])).clip(0)
+
+
 def _coincide(one: Array, other: Array) -> bool:
     """Whether most of either lies in the other, as with a person's words, or a visit's tasks."""
-    shared = sum(
-        (np.minimum(end, other[:, 1]) - np.maximum(start, other[:, 0])).clip(0).sum()
-        for start, end in one
-    )
+    shared = sum(shared_seconds(mark[None], other).sum() for mark in one)
     return bool(shared > min(np.diff(one).sum(), np.diff(other).sum()) / 2)
