@@ -80,6 +80,16 @@ class CorpusReader:
     def _named_columns(self) -> list[str | bool]:
         return [x for role, x in self.wanted.items() if x and role not in self._elsewhere]
 
+    @property
+    def _advice(self) -> str:
+        """Lines to add to an error, on where else labels may come from."""
+        advice = ""
+        if self.people:
+            advice += f"\nFor labels from a sheet, give `label_column`: {self.people.describe()}"
+        if self.voice and not self.tier:
+            advice += "\nFor labels from the annotation files, give `tier` too."
+        return advice
+
     def _listed(self, source: Path) -> Corpus | None:
         """From the sheet that `source` is, or from the one in it."""
         needs_labels = not (self._labels_elsewhere or self._has_tiers)
@@ -152,7 +162,9 @@ class CorpusReader:
             self._refuse_two_labels(folder, "the annotation files")
         has_speakers = self.wanted["speaker"] is not False and not speakers_elsewhere
         tiers = TierReader(self.check, self.tier, has_speakers and self.speaker_tier, self.pattern)
-        return tiers.read_corpus(folder, annotations, has_labels=not labels_elsewhere)
+        if not len(corpus := tiers.read_corpus(folder, annotations, not labels_elsewhere)):
+            raise ValueError(f"{folder}: none of the marked stretches has a label.{self._advice}")
+        return corpus
 
     def _refuse_two_labels(self, source: Path, other: str) -> None:
         """A sheet's column takes the place of other labels only if it was named."""
@@ -168,11 +180,7 @@ class CorpusReader:
         try:
             listing = read_folder(folder, recordings, self.pattern, check.allow_unlabelled)
         except ValueError as error:
-            advice = ""
-            if self.people and not check.allow_unlabelled:
-                advice = f"\nFor labels from a sheet, give `label_column`: {self.people.describe()}"
-            if self.voice and not check.allow_unlabelled:
-                advice += "\nFor labels from the annotation files, give `tier` too."
+            advice = "" if check.allow_unlabelled else self._advice
             raise ValueError(f"{error}{unread_in(folder)}{advice}") from None
         if self._labels_elsewhere and any(listing.table["label"]):
             self._refuse_two_labels(folder, "the names")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -180,6 +181,19 @@ def test_a_column_of_labels_does_not_replace_marked_emotions_unasked(truth):
     with pytest.raises(ValueError, match="are the labels in the annotation files, or in the sheet"):
         read(tier="emotion", pattern="{speaker}")
     assert set(read(tier="emotion", pattern="{speaker}", label_column="label").labels) == {"a", "b"}
+
+
+def test_missing_labels_are_answered_with_where_they_may_be(truth):
+    read = partial(load_corpus, "visits", pattern="{speaker}")
+    with pytest.raises(ValueError, match="give `tier` too"):
+        read(voice="child")
+    for file in Path("visits").glob("*.TextGrid"):
+        file.write_text(re.sub(r'text = "[^"]+"', 'text = "?"', file.read_text()))
+    with (
+        pytest.warns(UserWarning, match="have no label"),
+        pytest.raises(ValueError, match=r"give `label_column`: .* speaker, group"),
+    ):
+        read(tier="child", participants="visits/participants.csv")
 
 
 def test_an_encoding_is_for_the_files_that_need_one(truth):

@@ -42,8 +42,6 @@ class TierReader:
             table = table.drop(columns="speaker")
         listing.table = table
         corpus = check.corpus(listing)
-        if not len(corpus):
-            raise ValueError(f"{folder}: none of the marked stretches has a label.")
         return replace(corpus, annotations=tuple(dict.fromkeys(x.path for x in annotations)))
 
     def read_rows(self, folder: Path, annotations: list[Annotation]) -> Listing:
