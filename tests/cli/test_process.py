@@ -1,5 +1,6 @@
 """The program as a process: what it imports, its streams, and Ctrl-C."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -10,6 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 from command_line import MODEL
+from joblib import Parallel, delayed
+
+from skae.cli._workers import early_workers, tied_workers
 
 SKAE = [sys.executable, "-m", "skae"]
 
@@ -97,3 +101,9 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_the_workers_that_start_early_are_those_that_do_the_work():
+    with tied_workers(), early_workers(2):
+        started = {child.pid for child in multiprocessing.active_children()}
+        assert set(Parallel(2, max_nbytes=None)(delayed(os.getpid)() for _ in range(4))) <= started
