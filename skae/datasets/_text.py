@@ -1,6 +1,5 @@
 """A file's bytes as text."""
 
-import codecs
 import math
 from pathlib import Path
 
@@ -10,14 +9,15 @@ def decode(path: Path, encoding: str | None) -> str:
     import charset_normalizer
 
     content = path.read_bytes()
-    if encoding and not _shows_unicode(content):  # one study's files come from several programs
+    text = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16"], threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    # One study's files come from several programs, so the name is for those that show nothing.
+    if encoding and (text is None or content.isascii()):
         try:
             return content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise ValueError(f"{path}: it cannot be read as {encoding} ({error}).") from error
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16"], threshold=math.inf, preemptive_behaviour=False
-    ).best()
     if text is None:
         raise ValueError(
             f"{path}: it is not text in UTF-8 or UTF-16. Name its encoding, such as cp1252 for "
@@ -25,10 +25,3 @@ def decode(path: Path, encoding: str | None) -> str:
             "and Arabic or gbk for Chinese; or save it again as UTF-8."
         )
     return str(text)
-
-
-def _shows_unicode(content: bytes) -> bool:
-    """Whether it has the mark of UTF-16, or letters beyond ASCII that are all valid UTF-8."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return not content.startswith(codecs.BOM_UTF32_LE)
-    return not content.isascii() and content.decode(errors="ignore").encode() == content

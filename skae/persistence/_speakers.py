@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skae._utils.cells import identity
+from skae._utils.cells import identity, person
 from skae.persistence._document import Document, Node
 from skae.persistence._secret import decrypt, encrypt
 
@@ -60,7 +60,7 @@ def heard_among(
 ) -> set[str]:
     """Files of formats 1 and 2 have `checksums` of the ids, in place of a member."""
     try:
-        heard = set(map(identity, _read("heard", members) or ()))
+        heard = set(map(person, _read("heard", members) or ()))
     except _OtherKeyError:
         warnings.warn(
             "Whom the model was trained on cannot be checked here: that takes the key of whoever "
@@ -71,7 +71,7 @@ def heard_among(
     return {
         name
         for name in speakers
-        if identity(name) in heard
+        if person(name) in heard
         or any(_checksum(form) in checksums for form in (name.casefold(), identity(name)))
     }
 

@@ -79,5 +79,5 @@ def check_ids(trained: Corpus | Path, test: Corpus) -> Iterator[Finding]:
 
 def _shared(train: Corpus, tested: Iterable[str]) -> list[str]:
     """The tested ids that a training speaker has too, in whatever spelling."""
-    known = set(map(identity, train.table.get("speaker", ())))
-    return sorted({str(name) for name in tested if identity(name) in known})
+    known = set(map(person, train.table.get("speaker", ())))
+    return sorted({str(name) for name in tested if person(name) in known})

@@ -40,6 +40,7 @@ def test_the_one_who_saved_it_finds_the_heard_and_keeps_the_enrolled(model, tmp_
     use_key("new folder/key")
     skae.save(model, path := tmp_path / "x.skae", speakers=NAMES)
     assert skae.find_heard(path, ["ANNABEL", "p7", "p70", "Cordelia"]) == ["ANNABEL", "p7"]
+    assert skae.find_heard(path, ["sub-P007"]) == ["sub-P007"]
     new = clips(["Cordelia"], seed=2)
     assert_array_equal(skae.load(path).transform(new), model.transform(new))
     assert os.name != "posix" or (tmp_path / "new folder/key").stat().st_mode & 0o077 == 0
