@@ -67,7 +67,7 @@ class VoiceFinder:
         unmarked = warn_left_out(source, recordings, marks, "nothing is marked in")
         n_jobs = self.n_jobs if len(marks) > 1 else None
         parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
-        found = parallel(delayed(_turns)(*item, self.cache) for item in marks.items())
+        found = parallel(delayed(_turns)(Path.cwd(), *item, self.cache) for item in marks.items())
         results = list(track(found, len(marks), "Telling voices apart", self.verbose))
         faults = [x for x in results if isinstance(x, str)]
         tables = [x for x in results if not isinstance(x, str)]
@@ -141,10 +141,10 @@ class VoiceFinder:
         return f"{text}."
 
 
-def _turns(recording: Path, marks: Marks, cache: bool) -> pd.DataFrame | str:
-    """The turns, or what is wrong with the recording."""
+def _turns(folder: Path, recording: Path, marks: Marks, cache: bool) -> pd.DataFrame | str:
+    """The turns, or what is wrong. `folder` is the caller's, which a worker may not be in."""
     try:
-        found = find_voices(recording, marks, cache=cache)
+        found = find_voices(folder / recording, marks, cache=cache)
     except ValueError as error:
         return str(error)
     return found.assign(path=recording)[["path", "start", "end", "voice"]]

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -246,3 +247,13 @@ def test_synthetic_visits_replace_no_study(truth):
     edit("visits/participants.csv", "A", "ASD")
     with pytest.raises(FileExistsError, match=r"participants\.csv"):
         make_visits("visits", n_children=4, n_turns=4)
+
+
+def test_workers_that_started_in_another_folder_find_the_visits(truth, monkeypatch):
+    def from_elsewhere(*arguments, **options):
+        with chdir("visits"):
+            return find_voices(*arguments, **options)
+
+    expected = found().table
+    monkeypatch.setattr("skae.datasets._voice.find_voices", from_elsewhere)
+    pd.testing.assert_frame_equal(found().table, expected)
