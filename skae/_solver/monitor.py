@@ -44,7 +44,7 @@ class Monitor:
 
     def record(self, terms: Terms, layers: Sequence[Layer]) -> None:
         loss = sum(terms)
-        if not np.isfinite(loss):
+        if not np.isfinite(loss):  # L-BFGS-B would call this a success
             raise ValueError(
                 f"The loss of {self.budget.name} is not finite: the data or the penalties are "
                 "too large. Use scaling='auto', or smaller values."

@@ -1,14 +1,14 @@
 """The one call of L-BFGS, in rounds that each get fresh coordinates."""
 
 from collections.abc import Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 
 import numpy as np
+from scipy.optimize import OptimizeResult, minimize
 
 from skae._network.layers import Layer, cast
 from skae._network.objectives import Batch, Objective, Terms
 from skae._solver.batches import make_batches
-from skae._solver.lbfgs import descend
 from skae._solver.monitor import Monitor
 from skae._solver.precondition import Coordinates, Spread
 from skae._solver.problem import Budget, History, Problem
@@ -18,6 +18,8 @@ from skae._utils.typing import Array
 #: Iterations between restarts, at which curvature is estimated and corruption drawn afresh.
 #: The last length repeats.
 _ROUNDS, _NOISY_ROUNDS = (8, 20, 40), (8, 20)
+#: SciPy's own work grows with this, and after preconditioning more gains little.
+_MEMORY = 4
 
 
 def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
@@ -67,14 +69,23 @@ def _run_round(
     def loss_and_gradient(step: Array) -> tuple[float, Array]:
         coordinates.move_to(step)
         evaluated.append(objective(batches))
-        return sum(evaluated[-1]), coordinates.gradient()
+        if len(evaluated) == 1:
+            monitor.begin_round(evaluated[0], objective.layers)
+        # With no iterations to spend, a flat slope makes SciPy stop where it is.
+        return sum(evaluated[-1]), 0 * step if monitor.finished else coordinates.gradient()
 
-    steps = descend(loss_and_gradient, np.zeros(coordinates.size, objective.parameters.dtype))
-    start = step = next(steps)
-    monitor.begin_round(evaluated[0], objective.layers)
-    for step in islice(steps, 0 if monitor.finished else length):  # noqa: B007
+    def after_iteration(intermediate_result: OptimizeResult) -> None:
         monitor.record(evaluated[-1], objective.layers)
         if monitor.finished:
-            break
-    coordinates.move_to(step)  # a search that failed has left them elsewhere
-    return step is not start
+            raise StopIteration
+
+    result = minimize(
+        loss_and_gradient,
+        np.zeros(coordinates.size),
+        jac=True,
+        method="L-BFGS-B",
+        callback=after_iteration,
+        options={"maxiter": length, "maxcor": _MEMORY, "ftol": 0, "gtol": 0},
+    )
+    coordinates.move_to(result.x)
+    return bool(result.nit) and sum(monitor.terms[-1]) < sum(evaluated[0])

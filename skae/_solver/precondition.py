@@ -116,7 +116,7 @@ class Coordinates:
             gradients[0].weights += gradients[1].weights.T
         for gradient, map_ in zip(gradients, self._maps[: 1 if self._tied else None], strict=False):
             map_.pull_back(gradient.weights)
-        return self._objective.gradient[self._select].copy()
+        return self._objective.gradient[self._select].astype(np.float64)
 
 
 def _layer_maps(

@@ -157,7 +157,7 @@ def test_failed_fits_say_so(network, wine):
 def test_a_failed_fit_leaves_the_model_as_it_was(network, wine, failure, monkeypatch):
     X, y = wine
     unfitted, before = clone(network), network.fit(X, y).score(X, y)
-    monkeypatch.setattr("skae._solver.optimize.descend", Mock(side_effect=failure))
+    monkeypatch.setattr("skae._solver.optimize.minimize", Mock(side_effect=failure))
     for model in (network, unfitted):
         with pytest.raises(failure):
             model.fit(X[:, :5], y + 10)
