@@ -48,7 +48,7 @@ class Degradation:
     Examples
     --------
     >>> import numpy as np
-        >>> from skae.audio import Degradation
+    >>> from skae.audio import Degradation
     >>> tone = np.sin(np.arange(16_000, dtype=np.float32) / 5)
     >>> np.array_equal(Degradation(0)(tone), Degradation(0)(tone))
     True
