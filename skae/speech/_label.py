@@ -150,7 +150,9 @@ def label_recordings(
         heard = {row: x for row, x in rows.items() if row not in silent}
         X = [x.recording for x in heard.values()]
         cache, n_jobs = transformers[0].cache, transformers[0].n_jobs
-        is_spoken = is_speech(X, cache=cache, n_jobs=n_jobs) if X else np.empty(0, bool)
+        is_spoken = np.ones(len(X), bool)
+        if X and not turns:  # which were found by this very judgement
+            is_spoken = is_speech(X, cache=cache, n_jobs=n_jobs)
         if transformers[0].has_speakers_:  # then a label depends on the speaker's other rows
             ids = [voices[x.position] for x in heard.values()]
             answers = predict_rows(model, pd.DataFrame({"recording": X, "speaker": ids}))

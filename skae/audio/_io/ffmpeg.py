@@ -162,9 +162,10 @@ def _in_blocks(frames: Iterable[av.AudioFrame], sample_format: str) -> Iterator[
     packed = av.AudioFormat(sample_format).packed
     interleave, queue = av.AudioResampler(packed), av.AudioFifo()
     for frame in chain(frames, [None]):
-        for part in interleave.resample(frame):
-            queue.write(part)
-        for block in queue.read_many(BLOCK_FRAMES, partial=frame is None):
+        if frame is not None:
+            queue.write(frame)
+        blocks = queue.read_many(BLOCK_FRAMES, partial=frame is None)
+        for block in chain.from_iterable(map(interleave.resample, blocks)):
             count = block.samples * block.layout.nb_channels
             plane: Any = block.planes[0]  # whose stubs do not say that it is a buffer
             samples = np.frombuffer(plane, _SAMPLE_TYPES[packed.name], count)
