@@ -1,6 +1,6 @@
 """How long the commands take from start to end, as ratios to peers. Run nothing else meanwhile.
 
-    python examples/benchmarks/commands.py [evaluate] [predict] [--clips N] [--repeats N]
+    python examples/benchmarks/commands.py [evaluate] [predict] [visits] [--clips N] [--repeats N]
 
 "evaluate" needs opensmile, which is for non-commercial use only.
 """
@@ -15,6 +15,8 @@ from pathlib import Path
 
 import numpy as np
 from data import speech
+
+from skae.datasets import make_visits
 
 #: What a researcher would write instead. It gives a score, with no interval, checks or report.
 BARE_SCRIPT = """
@@ -76,8 +78,19 @@ def predict(sheet, folder, repeats):
     print(f"skae predict on one clip: {ours:.2f} s, {ours / floor:.2f} times as long")
 
 
+def visits(sheet, folder, repeats):
+    """A synthetic study from whole recordings, at two sizes. Nothing else does this job."""
+    for n_children in (12, 120):
+        make_visits(study := folder / f"visits-{n_children}", n_children)
+        command = "-m", "skae", "evaluate", study, "--voice", "child", "--pattern", "{speaker}"
+        labels = "--participants", study / "participants.csv", "--label-column", "group"
+        run = *command, *labels, "--out", folder / f"results-{n_children}"
+        empty, full = (seconds(*run, cache=folder / f"cache-{n_children}") for _ in range(2))
+        print(f"{n_children} visits: {empty:.1f} s with an empty cache, then {full:.1f} s")
+
+
 if __name__ == "__main__":
-    benchmarks = {"evaluate": evaluate, "predict": predict}
+    benchmarks = {"evaluate": evaluate, "predict": predict, "visits": visits}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks))
     parser.add_argument("--clips", type=int, help="use only so many of EMO-DB's, for a quick check")
