@@ -29,9 +29,11 @@ N_CLIPS, N_VISITS = 150, 30
 VISITS = {
     "a child and a woman, 5 turns each": ("child", 5, "a"),
     "a child with 5 turns, a woman with 10": ("child", 10, "a"),
+    "a child with 5 turns, a woman with 40": ("child", 40, "a"),
     "EMO-DB, one sex": ("emodb", 20, "ab"),
     "RAVDESS, one sex": ("ravdess", 20, "ab"),
     "nEMO, one sex": ("nemo", 20, "ab"),
+    "nEMO, one sex, all clips": ("nemo", 90, "ab"),
 }
 COST = """
 import json, pathlib, re, sys, time

@@ -24,9 +24,9 @@ _LONGEST_STRETCH, _RELEVANCE = 100, 4
 #: So much of what goes with pitch is taken out of the supervectors. With all of it left in, the
 #: excited stretches of both people end up as one voice, and the calm ones as the other.
 _WITHOUT_PITCH = 0.3
-_RIDGE, _N_ROUNDS = 3.0, 20
+_RIDGE, _N_ROUNDS = 20.0, 20
 #: How sharply distances choose a kind, and scores a voice.
-_KIND_GAIN, _VOICE_GAIN = 1.5, 1.4
+_KIND_GAIN, _VOICE_GAIN = 1.5, 3.0
 #: At a dip of so many dB, the next voice is anybody's. At none, the log odds of that are so low.
 _PAUSE_DB, _NO_DIP = 28, -5.0
 
@@ -103,7 +103,8 @@ def _self_trained(vectors: Array, known: Array, weights: Array) -> tuple[Array, 
     """For each stretch: every voice's direction as the other stretches give it, and its belief.
 
     No stretch has a say in its own score, or it would only confirm what it was first taken for.
-    Those without a mark count for a little more in each round.
+    Those without a mark count for a little more in each round. A voice is as likely as its
+    share of the speech, or one who says little would be given half of the other's.
     """
     is_marked, roots = known.any(axis=1, keepdims=True), np.sqrt(weights)[:, None]
     vectors = roots * (vectors - np.average(vectors, axis=0, weights=weights))
@@ -117,7 +118,8 @@ def _self_trained(vectors: Array, known: Array, weights: Array) -> tuple[Array, 
         left_out = (vectors @ directions - leverage * targets) / (1 - leverage)
         scores = left_out / roots
         scores -= (weights * members.T @ scores).mean(axis=0)
-        beliefs = np.where(is_marked, known, softmax(_VOICE_GAIN * scores / scores.std(), axis=1))
+        logits = _VOICE_GAIN * scores / scores.std() + np.log(weights @ beliefs)
+        beliefs = np.where(is_marked, known, softmax(logits, axis=1))
     return directions - pulls[:, :, None] * (targets - left_out)[:, None], beliefs
 
 

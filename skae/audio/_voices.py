@@ -26,7 +26,7 @@ from skae.audio._turns import LONGEST, PAUSE
 from skae.audio._voice_sorting import voice_probabilities
 
 #: Part of the cache's keys. Raise it when any result changes.
-_VERSION = 2
+_VERSION = 3
 #: In seconds: the least that must be marked of a person, and the shortest turn that gets a voice.
 _LEAST_MARKED, _SHORTEST_TURN = 1.0, 0.3
 #: A syllable is assigned if one voice is so probable.
