@@ -132,7 +132,7 @@ def sort_voices():
             print(
                 f"{name}, {'in a room' if room else 'no echo'}: {right.sum() / spoken.sum():.1%} "
                 f"found, {right.sum() / given.sum():.1%} theirs; by visit, median "
-                f"{np.median(each):.0%} and lowest {each.min():.0%}",
+                f"{np.median(each):.0%}; under half in {np.mean(each < 0.5):.0%} of visits",
                 flush=True,
             )
     rng, shares = np.random.default_rng(1), []

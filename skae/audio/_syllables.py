@@ -37,9 +37,8 @@ class Syllables(NamedTuple):
     dip: Array
     #: The number of the voice that each is marked as, or `UNKNOWN`.
     mark: Array
-    #: These two have a row for each frame. The pitch is in octaves, and NaN outside vowels.
+    #: A row for each frame.
     cepstra: Array
-    pitch: Array
 
 
 class _Phrase(NamedTuple):
@@ -47,7 +46,6 @@ class _Phrase(NamedTuple):
 
     level: Array
     cepstra: Array
-    pitch: Array
     is_speech: bool
 
     @classmethod
@@ -56,9 +54,7 @@ class _Phrase(NamedTuple):
         bands = power @ _BANDS
         bands /= bands.max() or 1
         cepstra = fft.dct(np.log(bands + 1e-7), norm="ortho")[:, 1:]
-        voicing = Voicing.of(signal)
-        pitch = np.where(voicing.is_vowel, np.log2(voicing.pitch), np.nan)
-        return cls(decibels(bands.sum(axis=1)), cepstra, pitch, voicing.is_speech)
+        return cls(decibels(bands.sum(axis=1)), cepstra, Voicing.of(signal).is_speech)
 
     def syllables(self, start: float, end: float, mark: float) -> Syllables:
         from scipy.signal import find_peaks
@@ -73,7 +69,6 @@ class _Phrase(NamedTuple):
             np.r_[np.inf, dips["prominences"]],
             np.full(len(cuts) + 1, int(mark)),
             self.cepstra,
-            self.pitch,
         )
 
 

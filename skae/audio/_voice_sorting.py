@@ -8,6 +8,7 @@ scores into probabilities.
 """
 
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -21,10 +22,9 @@ from skae.audio._syllables import UNKNOWN, Syllables
 _N_KINDS, _N_BROAD, _AROUND = 4, 6, 35
 #: In frames: the longest stretch, and how much of a kind it needs to be taken half at its word.
 _LONGEST_STRETCH, _RELEVANCE = 100, 4
-#: So much of what goes with pitch is taken out of the supervectors. With all of it left in, the
-#: excited stretches of both people end up as one voice, and the calm ones as the other.
-_WITHOUT_PITCH = 0.3
 _RIDGE, _N_ROUNDS = 20.0, 20
+#: Self-training is also started with these log odds against each voice in turn.
+_HANDICAPS = (4, 10)
 #: How sharply distances choose a kind, and scores a voice.
 _KIND_GAIN, _VOICE_GAIN = 1.5, 3.0
 #: At a dip of so many dB, the next voice is anybody's. At none, the log odds of that are so low.
@@ -39,7 +39,6 @@ def voice_probabilities(syllables: Syllables) -> Array:
     firsts = _stretches(syllables)
     n_frames = np.add.reduceat(syllables.n_frames, firsts)
     vectors = _supervectors(np.add.reduceat(counts, firsts), np.add.reduceat(sums, firsts))
-    vectors -= _WITHOUT_PITCH * _explained_by_pitch(vectors, syllables.pitch, n_frames)
     directions, beliefs = _self_trained(vectors, known[firsts], n_frames / n_frames.mean())
 
     departures = (sums / np.sqrt(counts.sum(axis=0))[:, None]).reshape(len(sums), -1)
@@ -90,37 +89,46 @@ def _supervectors(counts: Array, sums: Array) -> Array:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def _explained_by_pitch(vectors: Array, pitch: Array, n_frames: Array) -> Array:
-    """The least-squares fit of the stretches' vectors by their mean pitch."""
-    firsts = np.cumsum(n_frames) - n_frames
-    height = np.add.reduceat(np.nan_to_num(pitch - np.nanmean(pitch)), firsts)
-    height /= 1 + np.add.reduceat(np.isfinite(pitch), firsts)
-    height -= np.average(height, weights=n_frames)
-    return np.outer(height, (height * n_frames) @ vectors / (height**2 @ n_frames))
-
-
 def _self_trained(vectors: Array, known: Array, weights: Array) -> tuple[Array, Array]:
     """For each stretch: every voice's direction as the other stretches give it, and its belief.
 
     No stretch has a say in its own score, or it would only confirm what it was first taken for.
-    Those without a mark count for a little more in each round. A voice is as likely as its
-    share of the speech, or one who says little would be given half of the other's.
+    Those without a mark count for a little more in each round. From even odds, one who says little
+    ends up with half of the other's speech. So there are several starts, and the one is kept that
+    parts the voices most cleanly.
     """
     is_marked, roots = known.any(axis=1, keepdims=True), np.sqrt(weights)[:, None]
     vectors = roots * (vectors - np.average(vectors, axis=0, weights=weights))
     pulls = np.linalg.solve(vectors.T @ vectors + _RIDGE * np.eye(vectors.shape[1]), vectors.T).T
-    leverage, beliefs = np.vecdot(pulls, vectors)[:, None], known
-    for trust in np.arange(_N_ROUNDS) / _N_ROUNDS:
-        members = np.where(is_marked, known, trust * beliefs)
-        members /= weights @ members  # each voice counts the same, however much it says
-        targets = roots * (members - members.mean(axis=1, keepdims=True))
-        directions = pulls.T @ targets
-        left_out = (vectors @ directions - leverage * targets) / (1 - leverage)
-        scores = left_out / roots
-        scores -= (weights * members.T @ scores).mean(axis=0)
-        logits = _VOICE_GAIN * scores / scores.std() + np.log(weights @ beliefs)
-        beliefs = np.where(is_marked, known, softmax(logits, axis=1))
-    return directions - pulls[:, :, None] * (targets - left_out)[:, None], beliefs
+    leverage = np.vecdot(pulls, vectors)[:, None]
+
+    def run(handicap: Array) -> tuple[float, Array, Array, Array]:
+        beliefs = known
+        for trust in np.arange(_N_ROUNDS) / _N_ROUNDS:
+            members = np.where(is_marked, known, trust * beliefs)
+            members /= weights @ members  # each voice counts the same, however much it says
+            targets = roots * (members - members.mean(axis=1, keepdims=True))
+            directions = pulls.T @ targets
+            left_out = (vectors @ directions - leverage * targets) / (1 - leverage)
+            scores = left_out / roots
+            scores -= (weights * members.T @ scores).mean(axis=0)
+            prior = np.log(weights @ beliefs) - (1 - trust) * handicap
+            logits = _VOICE_GAIN * scores / scores.std() + prior
+            beliefs = np.where(is_marked, known, softmax(logits, axis=1))
+        separation = _separation(scores, beliefs * weights[:, None])
+        return separation, targets - left_out, directions, beliefs
+
+    each = np.eye(known.shape[1])
+    handicaps = np.vstack([0 * each[0], *(size * each for size in _HANDICAPS)])
+    _, misses, directions, beliefs = max(map(run, handicaps), key=itemgetter(0))
+    return directions - pulls[:, :, None] * misses[:, None], beliefs
+
+
+def _separation(scores: Array, shares: Array) -> float:
+    """Fisher's ratio: the variance of the voices' mean scores, over that within a voice."""
+    means = shares.T @ scores / shares.sum(axis=0)[:, None]
+    squares = np.square(scores[:, None] - means).sum(axis=2)
+    return float(means.var(axis=0).sum() / np.average(squares, weights=shares))
 
 
 def _likelihoods(scores: Array, beliefs: Array, n_frames: Array) -> Array:

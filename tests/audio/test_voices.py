@@ -5,6 +5,8 @@ import soxr
 from signals import RATE
 
 from skae.audio import AudioError, Segment, _voices, find_voices, load_audio
+from skae.datasets import _synthetic_visits
+from skae.datasets._synthetic import Manner, speak
 
 #: A speaker of the synthetic corpus, and how fast their clips are played, which sets their size.
 PEOPLE = {"adult": ("A01", 0.8), "child": ("B01", 1.0), "father": ("A02", 0.6)}
@@ -46,6 +48,22 @@ def test_people_who_answer_at_once_are_parted(corpus, voices):
         assert set(map(tuple, marks[voice])) < set(map(tuple, found))
         assert shared(found, own) > 0.9 * np.diff(own).sum()
         assert shared(found, own) > 0.95 * shared(found, np.vstack(list(said.values())))
+
+
+def test_one_who_says_little_is_not_given_the_others_turns():
+    rng = np.random.default_rng(0)
+    voices = ["adult", "child"] * 3 + ["adult"] * 24 + ["child"] * 3 + ["adult"] * 24
+    usual = {"adult": _synthetic_visits._ADULT, "child": _synthetic_visits._GROUPS["A"]}
+    clips = [speak(Manner(*usual[x] + rng.normal(0, 0.8, len(usual[x]))), rng) for x in voices]
+    parts = [x for clip in clips for x in (np.zeros(RATE // 2), clip / np.abs(clip).max())]
+    times = np.cumsum([len(part) for part in parts]).reshape(-1, 2) / RATE
+    sound = np.concatenate(parts)
+    sound += rng.normal(0, 1e-3, len(sound))
+    table = find_voices((sound, RATE), {"adult": times[0:6:2], "child": times[1:6:2]})
+    found = table.loc[table["voice"] == "child", ["start", "end"]].to_numpy()
+    own = times[np.array(voices) == "child"]
+    assert shared(found, own) > 0.9 * np.diff(own).sum()
+    assert shared(found, own) > 0.95 * shared(found, times)
 
 
 def test_a_beep_is_nobodys_and_a_fully_marked_recording_stays_as_it_is(pair):
