@@ -34,7 +34,7 @@ def sheet(name):
 
 @cache
 def people(name, half):
-    """By sex, each person's clips. Half 0 was for choosing settings, and half 1 is for scores."""
+    """By sex, each person's clips. Half 1 is the one that is scored."""
     by_sex = {}
     for sex, rows in sheet(name).groupby("sex"):
         everyone = [own["path"].tolist() for _, own in rows.groupby("speaker")]

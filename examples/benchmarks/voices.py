@@ -2,7 +2,7 @@
 
     python examples/benchmarks/voices.py [speech] [short] [turns] [voices] [cost]
 
-The scores are of speakers whom no setting was chosen on. "cost" writes 0.7 GB to a temporary
+The scores are of the second half of each corpus's speakers. "cost" writes 0.7 GB to a temporary
 folder, and reads the peak memory of a whole process from Linux's /proc.
 """
 
