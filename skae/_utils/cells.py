@@ -21,6 +21,7 @@ _ALSO_VALUES = {"-": r"\++", "--": r"\++", "NA": r"[A-Z]{2}", "Nan": r"[A-Z][a-z
 _SPACER = re.compile(r"(?<=[^\W\d_])(?:[ _]+|[.-])(?=[^\W_])|(?<=\d)(?:[ _]+|[.-])(?=[^\W\d_])")
 _LEADING_ZEROS = re.compile(r"(?<!\d)(?<!\d[.,])0+(?=\d)")
 _WHOLE_NUMBER = re.compile(r"'?\+?(-?\d+)(?:\.0)?")
+_INITIALS = {"male": "m", "female": "f"}
 
 
 def tidy(text: str) -> str:
@@ -49,17 +50,18 @@ def identity(cell: object) -> str:
     """The key under which two ids, labels or groups are the same.
 
     Case, spacing and leading zeros make no difference: ``P01``, ``p1`` and ``P_1`` are one, as are
-    ``001``, ``1`` and ``1.0``. Signs do: ``a`` and ``a:``, ``1`` and ``-1``, ``1.1`` and ``1.10``.
+    ``001``, ``1`` and ``1.0``, and ``M`` and ``male``. Signs do: ``a`` and ``a:``, ``1`` and
+    ``-1``, ``1.1`` and ``1.10``.
     """
     text = tidy(str(cell)).casefold().replace("−", "-")
     if number := _WHOLE_NUMBER.fullmatch(text):
         text = number[1]
-    return _LEADING_ZEROS.sub("", _SPACER.sub("", text))
+    return _LEADING_ZEROS.sub("", _SPACER.sub("", _INITIALS.get(text, text)))
 
 
 def person(cell: object) -> str:
-    """The `identity` of a speaker's id in two sources. BIDS calls the participant 01 "sub-01"."""
-    return identity(re.sub(r"(?i)^sub-(?=.)", "", tidy(str(cell))))
+    """The key under which two speaker ids are one person. BIDS calls participant 01 "sub-01"."""
+    return identity(re.sub(r"(?i)(?<!\S)sub-(?=.)", "", tidy(str(cell))))
 
 
 def one_spelling(cells: Iterable[str], keys: Iterable[str] | None = None) -> list[str]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skae._utils.cells import one_spelling, person
 from skae._utils.typing import Array
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def with_speakers(features: "Array | pd.DataFrame", speakers: Iterable[object]) 
 
     table = pd.DataFrame(features).copy(deep=False)
     is_named = all(isinstance(name, str) for name in table.columns)
-    ids = [_PREFIX + name for name in id_texts(speakers, "speaker")]
+    ids = [_PREFIX + name for name in one_id_each(id_texts(speakers, "speaker"))]
     width = table.shape[1]
     table.insert(width, SPEAKER_COLUMN if is_named else width, ids, allow_duplicates=True)
     return table
@@ -40,6 +41,13 @@ def id_texts(ids: Iterable[object], kind: str) -> list[str]:
             raise ValueError(f"The {kind} of row {row} is missing or NaN.")
         texts.append(text.removesuffix(".0") if isinstance(value, float | np.floating) else text)
     return texts
+
+
+def one_id_each(ids: Iterable[str]) -> list[str]:
+    """Each id as its person's rows spell it most often."""
+    ids = list(ids)
+    people = {name: person(name) for name in set(ids)}
+    return one_spelling(ids, map(people.__getitem__, ids))
 
 
 def is_constant_per_speaker(labels: Array, speakers: Array) -> bool:

@@ -32,6 +32,13 @@ def format_table(table: pd.DataFrame, suffix: str | None = ".csv") -> bytes:
     return content.encode("utf-8" if suffix is None else "utf-8-sig", errors="backslashreplace")
 
 
+def probabilities_of(predictions: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those of the labels, and of the categories. A label may start with "category_" itself."""
+    is_later = (predictions.columns == "predicted_category").cumsum() > 0
+    labels, categories = predictions.loc[:, ~is_later], predictions.loc[:, is_later]
+    return labels.filter(regex="^p_"), categories.filter(regex="^p_category_")
+
+
 def _inert(value: object) -> str:
     text = "" if pd.isna(value) else str(value)
     return text if _NUMBER.fullmatch(text) else _FORMULA.sub(r"\1'", text)

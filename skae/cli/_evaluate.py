@@ -51,6 +51,11 @@ def demo(out: Path, force: bool) -> None:
 @click.option("--folds", type=click.IntRange(2), help="How many.  [default: up to 10]")
 @click.option("--fold-column", metavar="NAME", help="The sheet's own folds, or train and test.")
 @click.option("--test", type=Path, metavar="CORPUS", help="Train on CORPUS, and test on this one.")
+@click.option(
+    "--test-participants",
+    type=_options.FILE,
+    help="The sheet of people of --test.  [default: that of --participants, if no row fits both]",
+)
 @click.option("--model", type=_options.FILE, help="Test this saved model on all of CORPUS.")
 @click.option(
     "--map-labels",
@@ -71,6 +76,7 @@ def demo(out: Path, force: bool) -> None:
     help="Columns that might give the label away, besides sex, age, site and device.",
 )
 @click.option("--positive", metavar="LABEL", help="The label that sensitivity is about.")
+@click.option("--reference", metavar="GROUP", help="The group that the others are compared with.")
 @click.option("--learning-curve", is_flag=True, help="Also train on fewer speakers.")
 @click.option("--split-by-clip", is_flag=True, help="Ignore speakers, which inflates the score.")
 @_options.running
@@ -83,6 +89,8 @@ def evaluate(
     Writes report.html, results.json, predictions.csv, and folders of tables and figures. If CORPUS
     has categories, they are predicted first, and both stages are scored.
     """
+    if options["test_participants"] and not test:
+        raise click.UsageError("--test-participants goes with --test.")
     fits_here = not (model or options["scheduler"])
     with early_workers(options["n_jobs"] if fits_here else 1):
         read, chosen = _options.take_shared(options)

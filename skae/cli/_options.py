@@ -89,8 +89,13 @@ def read_corpora(
     if options["unlabelled"] and not any(path.is_dir() for path in given.values()):
         options["unlabelled_pattern"] = options["unlabelled_pattern"] or read.keywords["pattern"]
     has_other = len(given) > 1 or options["unlabelled"]
+    own = {"test": options.pop("test_participants", None)}
     return {
-        name: read(path, pattern=None) if has_other and not path.is_dir() else read(path)
+        name: read(
+            path,
+            pattern=None if has_other and not path.is_dir() else read.keywords["pattern"],
+            participants=own.get(name) or read.keywords["participants"],
+        )
         for name, path in given.items()
     }
 
@@ -145,6 +150,16 @@ participants = click.option(
     help="A sheet with one row a person or a recording, whose columns are joined to the rows.",
 )
 
+missing_values = click.option(
+    "--missing-values",
+    metavar="A,B",
+    default="",
+    help="Numbers that stand for a gap in a sheet, e.g. 999,-9.",
+)
+as_written = click.option(
+    "--as-written", is_flag=True, help="Cells such as 'unknown' and 999 mean what they say."
+)
+
 corpus = _together(
     _READING,
     click.argument("corpus", type=click.Path(path_type=Path)),
@@ -166,9 +181,8 @@ corpus = _together(
     click.option("--speaker-tier", metavar="NAME", help="Their tier of speaker ids."),
     click.option("--worksheet", metavar="NAME", help="The worksheet, if several list recordings."),
     encoding,
-    click.option(
-        "--as-written", is_flag=True, help="Labels and ids such as 'unknown' mean what they say."
-    ),
+    missing_values,
+    as_written,
 )
 
 features = _together(

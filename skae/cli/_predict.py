@@ -39,6 +39,8 @@ def _seconds(name: str, help: str) -> _options.Decorator:
 @click.option("--speaker-column", metavar="NAME", help="The sheet's column of speaker ids.")
 @_options.participants
 @_options.encoding
+@_options.missing_values
+@_options.as_written
 @_options.running
 @tied_workers()
 def predict(out: str | None, marked: str | None, **options: Any) -> None:

@@ -7,8 +7,9 @@ from skae.datasets._annotations.write import (
     write_annotations,
 )
 from skae.datasets._annotations.write import format_turns as format_turns
+from skae.datasets._corpus import ROLES as ROLES
 from skae.datasets._corpus import Corpus
-from skae.datasets._corpus import is_bookkeeping as is_bookkeeping
+from skae.datasets._corpus import refuse_tags as refuse_tags
 from skae.datasets._corpus import stack_rows as stack_rows
 from skae.datasets._fetch import fetch_emodb, fetch_ravdess
 from skae.datasets._files import list_recordings

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from skae._utils.cells import find_missing, one_spelling, tidy
+from skae._utils.cells import find_missing, one_spelling, person, tidy
+from skae._utils.codes import find_code
 from skae._utils.typing import Array
 from skae.audio import Segment
 from skae.datasets._bookkeeping import holds_bookkeeping
@@ -17,7 +18,7 @@ from skae.datasets._numbers import parse_numbers, refuse_slips
 ROLES = ("path", "label", "speaker", "category", "start", "end")
 _BOOKKEEPING = re.compile(
     r"(.*[ _.])?(id|index|fold|split)|row|no\.?|nr\.?|number|#|unnamed.*|x|\.\.\.\d+|start|end|"
-    r"path|file|filename|name|recording|clip|speaker|participant|subject|"
+    r"path|file|filename|name|recording|clip|speaker|participant|subject|frame(time|index)|"
 )
 
 
@@ -55,6 +56,14 @@ class Corpus:
         The columns of `table` that only that sheet has. They are no features unless named.
     left_out : tuple of str, optional
         Sentences on the recordings and the speech that the corpus does not hold, and why.
+    origins : mapping of str to str, optional
+        Where each role was read, in words, such as ``{"speaker": "the pattern '{speaker}_*'"}``.
+    participants_rows : frozenset of int, optional
+        The rows of that sheet that were used.
+    people : frozenset of str, optional
+        The speaker ids that were given for whole recordings or in that sheet, and so are no `tags`.
+    as_written : bool, default=False
+        Whether a number such as 999 means what it says.
 
     See Also
     --------
@@ -81,6 +90,10 @@ class Corpus:
     participants: Path | None = None
     joined: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
+    origins: Mapping[str, str] = field(default_factory=dict)
+    participants_rows: frozenset[int] = frozenset()
+    people: frozenset[str] = frozenset()
+    as_written: bool = False
 
     @property
     def name(self) -> str:
@@ -129,6 +142,16 @@ class Corpus:
         """Each recording's category, such as a study's group, or None if there are none."""
         return self._optional("category")
 
+    @property
+    def tags(self) -> list[str]:
+        """The ids on stretches of most recordings, which may start anew in each, as CHI does."""
+        if self.speakers is None or not is_divided(self):
+            return []
+        counts = self.table.groupby("speaker")["path"].nunique()
+        common = counts.index[counts > max(1, self.table["path"].nunique() / 2)]
+        known = {"", *map(person, self.people)}
+        return [name for name in common if person(name) not in known]
+
     def select(self, rows: Sequence[int] | Array) -> "Corpus":
         """Return part of the corpus.
 
@@ -157,9 +180,15 @@ class Corpus:
         DataFrame
             Under the names as given. A column of numbers, with decimal points or commas, is
             float. Any other is text. Empty cells and marks such as ``NA`` are missing values.
+
+        Raises
+        ------
+        ValueError
+            If a column that was named has a code for a gap, such as 999, far from its other values.
         """
-        names = [x for x in self.table if x not in ROLES] if names is None else names
-        return pd.DataFrame({name: self._typed(name) for name in names}, index=self.table.index)
+        if names is None:
+            return self._typed([x for x in self.table if x not in ROLES])
+        return self._without_codes(self._typed(names))
 
     def features(self, names: Iterable[str] | None = None) -> pd.DataFrame:
         """Return the columns that describe each row, as a model's `X`.
@@ -178,12 +207,12 @@ class Corpus:
         Raises
         ------
         ValueError
-            If there are none, or if a column of numbers has a few words in it.
+            If there are none, or if a column of numbers has a few words in it, or a code for a gap.
         """
         chosen = [
             x for x in self.table if not is_bookkeeping(x) and x not in (*ROLES, *self.joined)
         ]
-        table = self.columns(chosen if names is None else names)
+        table = self._typed(chosen if names is None else names)
         for name in table.select_dtypes(exclude="number"):
             refuse_slips(list(table[name].dropna()), f"the column {name!r}", self.sheet)
         if names is None:
@@ -191,9 +220,22 @@ class Corpus:
             table = table.loc[:, [not holds_bookkeeping(x.to_numpy()) for _, x in table.items()]]
         if table.columns.empty:
             raise ValueError(f"{self.name}: there are no columns of features.")
-        return table
+        return self._without_codes(table)
 
-    def _typed(self, name: str) -> Array | pd.Series:
+    def _without_codes(self, columns: pd.DataFrame) -> pd.DataFrame:
+        for name, values in columns.select_dtypes("number").items():
+            if not self.as_written and (code := find_code(values.to_numpy())):
+                raise ValueError(
+                    f"{self.name}: in the column {name!r}, {code} lies far from the other values. "
+                    f'If it stands for a gap, give `missing_values="{code}"`. If it is a true '
+                    "value, give `as_written=True`."
+                )
+        return columns
+
+    def _typed(self, names: Iterable[str]) -> pd.DataFrame:
+        return pd.DataFrame({name: self._column(name) for name in names}, index=self.table.index)
+
+    def _column(self, name: str) -> Array | pd.Series:
         key = tidy(name).lower()
         key = {header: role for role, header in self.headers.items()}.get(key, key)
         if key not in self.table:
@@ -222,6 +264,17 @@ class Corpus:
         return f"Corpus({', '.join([f'{len(self)} {rows}', *counts])})"
 
 
+def refuse_tags(corpus: Corpus, if_it_is: str) -> None:
+    if tags := corpus.tags:
+        count = corpus.table["path"][corpus.table["speaker"] == tags[0]].nunique()
+        raise ValueError(
+            f"{corpus.name}: is {tags[0]!r} one person in all {count} recordings that have it, or "
+            "a tag that starts anew in each? If each recording is named after its speaker, give "
+            '`pattern="{speaker}"`; or give `participants` with the columns file and speaker. If '
+            f"it is one person, {if_it_is}."
+        )
+
+
 def is_divided(corpus: Corpus) -> bool:
     """Whether each row is a stretch with an end, and not all of a recording or of a channel."""
     return "end" in corpus.table and bool((corpus.table["end"] < math.inf).all())
@@ -244,6 +297,11 @@ def divide(whole: Corpus, stretches: Corpus) -> Corpus:
         whole,
         table=whole.table.merge(stretches.table[own], on="path"),
         annotations=stretches.annotations,
+        origins={
+            **whole.origins,
+            **{x: stretches.origins[x] for x in own if x in stretches.origins},
+        },
+        people=frozenset(whole.table.get("speaker", ())),
         left_out=(*whole.left_out, *stretches.left_out),
     )
 

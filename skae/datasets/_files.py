@@ -33,10 +33,10 @@ UNREAD_FORMATS = {
 _HEAD, _BINARY = 4096, re.compile(rb"[\x00-\x08\x0e-\x14\x16-\x19]")
 #: All else but text is taken for a recording, so that an odd extension never loses one.
 _NOT_RECORDINGS = frozenset(
-    ".asd .aup .aup3 .bak .bmp .csv .db .doc .docx .eaf .gif .heic .html .ini .ipynb .jpeg .jpg "
-    ".json .lab .lnk .log .m .m3u .mat .md .npy .npz .numbers .ods .parquet .pdf .pfsx .pkf .pkl "
-    ".png .praat .py .rtf .rttm .skae .svg .textgrid .toml .tsv .txt .url .xls .xlsb .xlsm .xlsx "
-    ".xml .yaml .yml .zip".split()
+    ".arff .asd .aup .aup3 .bak .bmp .csv .db .doc .docx .eaf .gif .heic .html .ini .ipynb .jpeg "
+    ".jpg .json .lab .lnk .log .m .m3u .mat .md .npy .npz .numbers .ods .parquet .pdf .pfsx .pkf "
+    ".pkl .png .praat .py .rtf .rttm .skae .svg .textgrid .toml .tsv .txt .url .xls .xlsb .xlsm "
+    ".xlsx .xml .yaml .yml .zip".split()
 ).union(UNREAD_FORMATS)
 
 

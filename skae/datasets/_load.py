@@ -1,16 +1,18 @@
 """A user's own corpus."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from skae._utils.options import refuse_together
 from skae.audio import Segment
-from skae.datasets._corpus import ROLES, Corpus, segments_of
+from skae.datasets._corpus import ROLES, Corpus, refuse_tags, segments_of
 from skae.datasets._files import existing
 from skae.datasets._marked import read_marked
 from skae.datasets._participants import Participants
 from skae.datasets._read import CorpusReader
 from skae.datasets._table.check import Check
+from skae.datasets._table.codes import empty_codes
 from skae.datasets._voice import VoiceFinder
 
 
@@ -33,6 +35,7 @@ def load_corpus(
     allow_missing: bool = False,
     allow_unlabelled: bool = False,
     as_written: bool = False,
+    missing_values: str | Iterable[float] = (),
     cache: bool = True,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -89,8 +92,11 @@ def load_corpus(
         Whether to keep rows whose label is missing. They have the label ``""``, as do all the
         recordings of a folder whose names give no labels.
     as_written : bool, default=False
-        Whether every label, speaker and category means what it says. Then "unknown" is a label
-        like any other, and nothing is asked about "sad?", "sad/angry" or stretches that overlap.
+        Whether every cell means what it says. Then "unknown" is a label like any other, and nothing
+        is asked about "sad?", "sad/angry", 999, stretches that overlap or a speaker called CHI.
+    missing_values : iterable of float, or str, optional
+        Numbers that stand for a gap in any column but the speakers' and the times, such as
+        ``[999, -9]`` or ``"999,-9"``. Rows with such a label or category are left out.
     cache, n_jobs, verbose : optional
         For `voice`: whether to use the cache on disk, how many recordings to read at once, and
         whether to show a progress bar.
@@ -135,10 +141,16 @@ def load_corpus(
     reader = CorpusReader(
         check, wanted, pattern, tier, speaker_tier, voice, people, worksheet, encoding
     )
-    corpus = replace(reader.read(source), source=source, encoding=encoding)
+    corpus = replace(reader.read(source), source=source, encoding=encoding, as_written=as_written)
     if "{speaker" in (pattern or "") and not speaker_tier:
-        corpus = replace(corpus, speaker_pattern=pattern)
+        ids = frozenset(corpus.table.get("speaker", ()))
+        corpus = replace(corpus, speaker_pattern=pattern, people=ids)
     corpus = people.join(corpus, check) if people else corpus
+    corpus = empty_codes(corpus, missing_values, allow_unlabelled)
+    if corpus.ratings is not None:
+        corpus.columns([corpus.headers.get("label", "label")])  # which refuses a code for a gap
+    if not as_written:
+        refuse_tags(corpus, "list it in `participants`, or give `as_written=True`")
     return finder.keep(corpus) if finder else corpus
 
 

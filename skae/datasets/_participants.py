@@ -12,17 +12,21 @@ from typing import Self
 import pandas as pd
 
 from skae._utils.cells import is_missing, one_spelling, person
+from skae._utils.names import is_called
+from skae._utils.speakers import one_id_each
 from skae._utils.wording import some_of
-from skae.datasets._corpus import Corpus
-from skae.datasets._files import existing, fold
+from skae.datasets._corpus import ROLES, Corpus
+from skae.datasets._files import existing, fold, is_recording
 from skae.datasets._sheets.cells import read_grids
-from skae.datasets._sheets.header import Wanted, find_people
+from skae.datasets._sheets.header import Wanted, column_of_files, find_people
 from skae.datasets._sheets.locate import literal_path
 from skae.datasets._sheets.rows import as_typed
 from skae.datasets._table.check import Check
 from skae.datasets._table.listing import Listing
 
 _MOST_NAMED = 20
+#: REDCap's column for the visits of a longitudinal study.
+_EVENT = "redcap_event_name"
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Participants:
     listing: Listing
     #: What the sheet calls the column of each role that it has.
     headers: Mapping[str, str]
+    wanted: Wanted
 
     @classmethod
     def read(
@@ -45,7 +50,7 @@ class Participants:
         table = find_people(
             path, {worksheet: grids[worksheet]} if worksheet in grids else grids, wanted
         )
-        return cls(as_typed(path, table), table.role_headers)
+        return cls(as_typed(path, table), table.role_headers, wanted)
 
     @property
     def path(self) -> Path:
@@ -65,66 +70,92 @@ class Participants:
         Without a row, a recording is left out if it would lack a role that the others have.
         """
         key, ours, theirs = self._keys(corpus)
-        row_of = self._rows(key, theirs[theirs.isin(ours)])
-        names = corpus.table[key].map(lambda x: x.name if key == "path" else x)
-        unheard = [x for x in self.listing.table[key][~theirs.isin(ours)] if not is_missing(x)]
-        unlisted = list(dict.fromkeys(names[~ours.isin(row_of)]))
-        if not row_of:
+        names = ours.map(lambda x: x.name) if key == "path" else corpus.table[key]
+        has_row, is_used = ours.isin(theirs), theirs.isin(ours)
+        unheard = [x for x in self.listing.table[key][~is_used].unique() if not is_missing(x)]
+        unlisted = list(dict.fromkeys(names[~has_row]))
+        if not has_row.any():
             raise ValueError(
                 f"{self.path}: none of its rows belongs to a recording. It lists "
                 f"{some_of(unheard) or 'nobody'}, but {corpus.name} has {some_of(unlisted)}. "
-                'If the id is only a part of each name, say which, as in `pattern="{speaker}_*"`.'
+                'If the id is only a part of each name, say which, as in `pattern="{speaker}_*"`. '
+                f"If it is in another column, give `speaker_column`: {self.describe()}"
             )
-        facts = self._checked(sorted(row_of.values()), key, check)
-        facts = facts.reindex(ours.map(row_of), fill_value="").set_axis(corpus.table.index)
-        has_row = ours.isin(row_of)
+        facts, varying = self._facts(key, ours[has_row], theirs, corpus.table.get(_EVENT), check)
         table = corpus.table.assign(**self._merged(corpus, facts, names))
-        if key == "speaker":
-            table["speaker"] = one_spelling(table["speaker"], ours)
+        if "speaker" in table:
+            table["speaker"] = one_id_each(table["speaker"])
         roles = table[list(facts.filter(["label", "speaker", "category"]))]
         is_kept = has_row | (roles != "").all(axis=1)
         if check.allow_unlabelled:
             is_kept |= table["label"] == ""
-        said = self._report(corpus, unheard, unlisted, list(dict.fromkeys(names[~is_kept])))
+        left = list(dict.fromkeys(names[~is_kept]))
+        listed = table["speaker"][has_row] if "speaker" in (key, *facts) else ()
         return replace(
             corpus,
             table=table[is_kept].reset_index(drop=True),
             headers={**corpus.headers, **{x: self.headers[x] for x in roles}},
+            origins={
+                **corpus.origins,
+                **{x: f"the column {self.headers[x]!r} of {self.path.name}" for x in roles},
+                "participants": f"{self.path.name}, joined by its column {self.headers[key]!r}",
+            },
+            people=corpus.people | set(listed),
             speaker_pattern=None if "speaker" in facts else corpus.speaker_pattern,
             participants=self.path,
+            participants_rows=frozenset(theirs.index[is_used]),
             joined=tuple(name for name in table if name not in corpus.table),
-            left_out=(*corpus.left_out, *said),
+            left_out=(*corpus.left_out, *self._report(corpus, unheard, unlisted, left, varying)),
         )
 
     def _keys(self, corpus: Corpus) -> tuple[str, pd.Series, pd.Series]:
         """The role to join by, and its value in each row of the corpus and of the sheet."""
         table = self.listing.table
-        if "path" in table and corpus.has_recordings:
-            files = self._recordings(set(corpus.table["path"]))
+        if "path" in table and (ours := _files_of(corpus, self.wanted)) is not None:
+            files = self._recordings(set(ours))
             if files.notna().any() or "speaker" not in table:
-                return "path", corpus.table["path"], files
+                return "path", ours, files
         if "speaker" not in table:
-            raise ValueError(f"{self.path}: it lists recordings, and {corpus.name} has none.")
+            raise ValueError(f"{self.path}: it lists recordings, and {corpus.name} names none.")
         if corpus.speakers is None:
             raise ValueError(
                 f"{corpus.name}: it has no speaker ids to find in {self.path.name}. If each "
-                'recording is named after its speaker, give `pattern="{speaker}"`.'
+                'recording is named after its speaker, give `pattern="{speaker}"`. For a column, '
+                "give `speaker_column`."
             )
-        ids = table["speaker"].map(person)
-        return "speaker", corpus.table["speaker"].map(person), ids.mask(ids == "")
+        ours, theirs = corpus.table["speaker"].map(person), table["speaker"].map(person)
+        if not (self.wanted["speaker"] or is_called(self.headers["speaker"], "speaker")):
+            self._refuse_rivals(set(ours), theirs)
+        return "speaker", ours, theirs.mask(theirs == "")
+
+    def _refuse_rivals(self, speakers: set[str], ids: pd.Series) -> None:
+        """A bare "id" may only count the rows, if another column holds the speakers as well."""
+        for name, cells in self.listing.table.items():
+            others = cells.map(person)
+            is_free = name not in ROLES and not is_called(name, "age")
+            if is_free and len(speakers & set(others)) > 0.7 * len(speakers) and any(others != ids):
+                raise ValueError(
+                    f"{self.path}: each of the columns {[self.headers['speaker'], name]} could be "
+                    "the speaker. Give the right one as `speaker_column`."
+                )
 
     def _recordings(self, recordings: Collection[Path]) -> pd.Series:
         """The recording that each row names: from the sheet's folder, or else by its path's end."""
-        endings = defaultdict(set)
+        endings, wholes = defaultdict(set), defaultdict(set)
         for path in recordings:
+            wholes[tuple(map(fold, path.parts))].add(path)
             for parts in (path.resolve().parts, path.parts, path.with_suffix("").parts):
                 for first in range(len(parts)):
                     endings[tuple(map(fold, parts[first:]))].add(path)
 
         def find(row: int, typed: str) -> Path | None:
-            paths = literal_path(self.path.parent, typed).resolve(), literal_path(Path(), typed)
-            found = next(filter(None, (endings[tuple(map(fold, x.parts))] for x in paths)), set())
-            if len(found) > 1:
+            path = literal_path(Path(), typed or "?")
+            beside = literal_path(self.path.parent, typed).resolve()
+            choices = [endings[tuple(map(fold, x.parts))] for x in (beside, path)]
+            # A table of features may give less of a name than the sheet does.
+            for parts in (path.parts, path.with_suffix("").parts)[: 1 + is_recording(path)]:
+                choices += [wholes[tuple(map(fold, parts[at:]))] for at in range(len(parts))]
+            if len(found := next(filter(None, choices), set())) > 1:
                 raise ValueError(
                     f"{self.path}: in row {row}, {typed} could be "
                     f"{some_of(sorted(found), ' or ', 2)}. Give more of its path."
@@ -134,29 +165,50 @@ class Participants:
         column = self.listing.table["path"]
         return pd.Series([find(*item) for item in column.items()], column.index, object)
 
-    def _rows(self, key: str, values: pd.Series) -> dict[object, int]:
-        """The row of each person or recording. A second one must say the same."""
-        table, first_seen = self.listing.table, dict[object, int]()
-        for row, value in values.items():
-            if (first := first_seen.setdefault(value, row)) == row:
-                continue
-            differs = _differ(table.loc[first], table.loc[row]).drop(key)
-            if differs.any():
-                names = [self.headers.get(name, name) for name in differs.index[differs]]
-                raise ValueError(
-                    f"{self.path}: rows {first} and {row} are both about {table[key][row]}, but "
-                    f"differ in {some_of(names)}. Keep one. For a row a visit, add a column "
-                    "'file' that names each recording."
-                )
-        return first_seen
+    def _facts(
+        self, key: str, ours: pd.Series, theirs: pd.Series, events: pd.Series | None, check: Check
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """The checked cells for each of our rows, and the columns that have no one value for it.
 
-    def _checked(self, rows: list[int], key: str, check: Check) -> pd.DataFrame:
-        """The other columns of these rows, checked as a corpus's are."""
-        table = self.listing.table.loc[rows].drop(columns=["path", key], errors="ignore")
-        has_labels = "label" in table
-        check = check if has_labels else replace(check, allow_unlabelled=True)
-        listing = replace(self.listing, table=table if has_labels else table.assign(label=""))
-        return check.corpus(listing).table.set_axis(rows)[table.columns]
+        A person may have several rows, as REDCap gives one for each form and visit.
+        """
+        sheet = self.listing.table.drop(columns="path", errors="ignore")
+        has_events = events is not None and _EVENT in sheet
+        visits = list(zip(ours, ours.index.map(events) if has_events else ours, strict=True))
+        rows_of, cells, firsts, varying = theirs.groupby(theirs, sort=False).groups, [], [], set()
+        for whose, event in (distinct := list(dict.fromkeys(visits))):
+            rows = sheet.loc[rows_of[whose]].drop(columns=key, errors="ignore")
+            if has_events:  # what the visit's own rows say goes before the person's others
+                is_own = rows[_EVENT] == event
+                is_said = ~rows[is_own].map(is_missing).all()
+                rows.loc[~is_own, is_said | (rows.columns == _EVENT)] = ""
+            cells.append({name: self._cell(column, key) for name, column in rows.items()})
+            varying |= {name for name, cell in cells[-1].items() if cell is None}
+            firsts.append(self.listing.places[rows.index[0]])
+        table = pd.DataFrame(cells, range(len(cells))).drop(columns=list(varying))
+        check = check if "label" in table else replace(check, allow_unlabelled=True)
+        self.listing.refuse_faults(theirs.index[theirs.isin(ours)])
+        listing = Listing(
+            self.path, table.assign(label=table.get("label", "")), dict(enumerate(firsts))
+        )
+        position = {visit: at for at, visit in enumerate(distinct)}
+        facts = check.corpus(listing).table[table.columns].iloc[[position[x] for x in visits]]
+        return facts.set_axis(ours.index), sorted(x for x in varying if not x.startswith("redcap"))
+
+    def _cell(self, column: pd.Series, key: str) -> str | None:
+        """What these rows agree on. If they differ, that is a fault only where it would count."""
+        if len(column) == 1 or (said := column[~column.map(is_missing)]).empty:
+            return column.iloc[0]
+        if not (differs := said.map(_meaning) != _meaning(said.iloc[0])).any():
+            return said.iloc[0]
+        if column.name not in ROLES and not is_called(column.name, "age", "covariate"):
+            return None
+        raise ValueError(
+            f"{self.path}: rows {said.index[0]} and {differs.idxmax()} are both about "
+            f"{self.listing.table[key][differs.idxmax()]}, but differ in "
+            f"{self.headers.get(column.name, column.name)}. Keep one. For a row a visit, add a "
+            f"column 'file' that names each recording, or give both sheets REDCap's {_EVENT!r}."
+        )
 
     def _merged(
         self, corpus: Corpus, facts: pd.DataFrame, names: pd.Series
@@ -167,16 +219,18 @@ class Participants:
         names or marks gives way to the sheet's.
         """
         table, merged = corpus.table, {}
-        for name, column in facts.items():
+        for name, column in facts.reindex(table.index, fill_value="").items():
             gives_way = name not in corpus.headers and (
                 name == "label" or (name == "speaker" and name in table and _is_alone(table))
             )
+            if gives_way and name == "speaker" and corpus.speaker_pattern:
+                self._check_pattern(corpus, column, names)
             if name not in table or gives_way:
                 merged[name] = column
                 continue
             is_gap = column.map(is_missing) & ~table[name].map(is_missing)
-            clashes = _differ(table[name], column) & ~is_gap & ~table[name].map(is_missing)
-            if clashes.any():
+            differs = table[name].map(_meaning) != column.map(_meaning)
+            if (clashes := differs & ~is_gap & ~table[name].map(is_missing)).any():
                 at = clashes.idxmax()
                 raise ValueError(
                     f"{self.path}: its column {self.headers.get(name, name)!r} has {column[at]!r} "
@@ -189,16 +243,35 @@ class Participants:
                 merged[name] = pd.Series(one_spelling(merged[name]), table.index)
         return merged
 
+    def _check_pattern(self, corpus: Corpus, speakers: pd.Series, names: pd.Series) -> None:
+        """A sheet may give new ids, but neither part one person nor give them another's id."""
+        named, listed = corpus.table["speaker"].map(person), speakers[speakers != ""].map(person)
+        is_parted = listed != listed.groupby(named).transform("first")
+        clashes = is_parted | (listed.isin(named) & (listed != named[listed.index]))
+        if clashes.any() and not self.wanted["speaker"]:
+            at, header = clashes.idxmax(), self.headers["speaker"]
+            raise ValueError(
+                f"{self.path}: its column {header!r} gives {names[at]} to {speakers[at]!r}, but "
+                f"the pattern gives it to {corpus.table['speaker'][at]!r}. If the sheet is right, "
+                f'give `speaker_column="{header}"`. If not, mend or rename that column.'
+            )
+
     def _report(
-        self, corpus: Corpus, unheard: list[str], unlisted: list[str], left: list[str]
+        self,
+        corpus: Corpus,
+        unheard: list[str],
+        unlisted: list[str],
+        left: list[str],
+        varying: list[str],
     ) -> list[str]:
-        """Warn of rows and recordings that have no partner, and return what was said."""
+        """Warn of rows, recordings and columns that are of no use, and return what was said."""
         groups = {
             "{corpus} has no recording of {names}.": unheard,
             "it has no row for {names}, so that speech is left out.": left,
             "it has no row for {names}, so its columns are empty there.": [
                 x for x in unlisted if x not in left
             ],
+            "one person's rows differ in {names}, so that is left out.": varying,
         }
         messages = [
             text.format(
@@ -212,15 +285,20 @@ class Participants:
         return [f"{self.path.name}: {message}" for message in messages]
 
 
-def _differ(one: pd.Series, other: pd.Series) -> pd.Series:
-    def meaning(cell: str) -> object:
-        with suppress(ValueError):
-            return "" if is_missing(cell) else float(cell.replace(",", "."))
-        return person(cell)
+def _files_of(corpus: Corpus, wanted: Wanted) -> pd.Series | None:
+    """Each row's recording; or the name of one, in a table of features."""
+    if corpus.has_recordings:
+        return corpus.table["path"]
+    name = column_of_files(corpus.table, wanted)
+    return corpus.table[name].map(lambda x: literal_path(Path(), x or "-")) if name else None
 
-    return one.map(meaning) != other.map(meaning)
+
+def _meaning(cell: str) -> object:
+    with suppress(ValueError):
+        return "" if is_missing(cell) else float(cell.replace(",", "."))
+    return person(cell)
 
 
 def _is_alone(table: pd.DataFrame) -> bool:
     """Whether no recording has two speakers."""
-    return bool(table.groupby("path")["speaker"].nunique().max() == 1)
+    return "path" not in table or table.groupby("path")["speaker"].nunique().max() == 1

@@ -185,7 +185,10 @@ class CorpusReader:
         if self._labels_elsewhere and any(listing.table["label"]):
             self._refuse_two_labels(folder, "the names")
         listing.table = self._without_ignored(listing.table)
-        return check.corpus(listing)
+        origin = (
+            f"the pattern {self.pattern!r}" if self.pattern else "the names of folders and files"
+        )
+        return replace(check.corpus(listing), origins=dict.fromkeys(listing.table, origin))
 
     def _without_ignored(self, table: pd.DataFrame) -> pd.DataFrame:
         ignored = [role for role in ("speaker", "category") if self.wanted[role] is False]

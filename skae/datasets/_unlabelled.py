@@ -2,13 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from skae._utils.cells import one_spelling
+from skae._utils.speakers import one_id_each
 from skae.datasets._annotations.write import ANNOTATION_SUFFIXES
 from skae.datasets._corpus import Corpus, stack_rows
 from skae.datasets._files import existing
@@ -19,6 +19,7 @@ from skae.datasets._sheets.cells import SHEET_SUFFIXES
 from skae.datasets._sheets.header import NoHeaderError
 from skae.datasets._sheets.rows import SheetReader
 from skae.datasets._table.check import Check
+from skae.datasets._table.codes import empty_codes
 from skae.datasets._voice import VoiceFinder
 
 _LISTINGS = (*SHEET_SUFFIXES, *ANNOTATION_SUFFIXES, ".rttm")
@@ -68,6 +69,8 @@ def load_features(
     speaker_column: str | None = None,
     participants: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
+    missing_values: str | Iterable[float] = (),
+    as_written: bool = False,
 ) -> Corpus:
     """The rows of tables that have these columns, one after another and without labels."""
     people = _read_people(participants, speaker_column, encoding)
@@ -84,8 +87,8 @@ def load_features(
         table = listing.table
         if "speaker" in table:
             table = table.assign(speaker=Check().without_gaps(table["speaker"]))
-        parts.append(Corpus(table, sheet, source=sheet))
-    return _joined(parts, people)
+        parts.append(Corpus(table, sheet, source=sheet, as_written=as_written))
+    return empty_codes(_joined(parts, people), missing_values, keep_unlabelled=True)
 
 
 def _read_people(
@@ -107,16 +110,18 @@ def _with_pattern(part: Corpus, source: Path, pattern: str, must_fit: bool) -> C
             speaker_of.update(zip(fields["path"], fields["speaker"], strict=True))
     if not speaker_of:
         return part
-    return replace(part, table=part.table.assign(speaker=[speaker_of.get(x, "") for x in paths]))
+    table = part.table.assign(speaker=[speaker_of.get(x, "") for x in paths])
+    return replace(part, table=table, people=frozenset(speaker_of.values()))
 
 
 def _joined(parts: list[Corpus], people: Participants | None) -> Corpus:
     table = stack_rows(part.table for part in parts).assign(label="")
     if any(table.get("speaker", ())):
-        table["speaker"] = one_spelling(table["speaker"])
+        table["speaker"] = one_id_each(table["speaker"])
     else:
         table = table.drop(columns="speaker", errors="ignore")
     annotations = tuple(path for part in parts for path in part.annotations)
     left_out = tuple(sentence for part in parts for sentence in part.left_out)
-    corpus = replace(parts[0], table=table, annotations=annotations, left_out=left_out)
+    ids = frozenset(name for part in parts for name in part.people)
+    corpus = replace(parts[0], table=table, annotations=annotations, left_out=left_out, people=ids)
     return people.join(corpus, Check(allow_unlabelled=True)) if people else corpus

@@ -12,6 +12,7 @@ from skae.evaluation._groups import compare_groups
 from skae.evaluation._learning_curve import learning_curve
 from skae.evaluation._per_speaker import SpeakerDecisions, SpeakerRatings
 from skae.evaluation._predict.folds import speaker_folds
+from skae.evaluation._reading import Reading
 from skae.evaluation._result import Evaluation
 from skae.evaluation._tables import Tables, make_tables
 
@@ -19,6 +20,7 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "Finding",
+    "Reading",
     "SpeakerDecisions",
     "SpeakerRatings",
     "Tables",

@@ -88,7 +88,7 @@ def evaluate(
         and the result says so.
     positive : label, optional
         Of two labels that are constant per speaker, the one that sensitivity is about. By
-        default the one that is not named like "control" or "healthy", or else the last.
+        default the one that is not called like "control" or "typical", or else the last.
     importance : bool or dict, default=False
         Whether to measure how far the score falls without each family of the features that the
         model's last step takes, if they are a dense table. A dict gives the names of the columns
@@ -192,6 +192,7 @@ def _method(study: Study, outcome: Outcome, n_permutations: int, refit: bool) ->
         "n_folds": len(study.folds),
         "n_training_rows": len(study.trained),
         "n_training_speakers": len(np.unique(study.task.units[study.trained])),
+        "n_copies": study.n_copies,
         "n_unlabelled": len(study.task.unlabelled.voices) if study.task.unlabelled else 0,
         "chosen": [{name: str(x) for name, x in choice.items()} for choice in outcome.chosen],
         "n_permutations": int(n_permutations),

@@ -1,6 +1,5 @@
 """How groups of speakers differ, measure by measure."""
 
-import re
 from collections.abc import Iterable
 from itertools import combinations
 
@@ -8,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skae._utils.cells import find_missing, identity, one_spelling
-from skae._utils.speakers import id_texts
+from skae._utils.cells import find_missing, one_spelling
+from skae._utils.names import in_order, is_called
+from skae._utils.speakers import id_texts, one_id_each
 from skae._utils.typing import Array
 from skae._utils.wording import some_of
 from skae.evaluation._checks.covariates import (
@@ -17,12 +17,8 @@ from skae.evaluation._checks.covariates import (
     Covariates,
     find_unreadable,
     read_covariates,
-    usual_covariates,
 )
-from skae.evaluation._per_speaker import is_control
 from skae.evaluation._statistics.effects import hedges_g, q_values
-
-_AN_AGE = re.compile(r"(?<!langu)age(?!.?group)", re.IGNORECASE)
 
 
 def compare_groups(
@@ -51,8 +47,8 @@ def compare_groups(
         What to adjust for as well, such as age and sex. Text is taken as categories, as are the
         numbers of sites, devices and the like. Other numbers act along a straight line.
     reference : group, optional
-        The group whose mean is subtracted. By default the one that is named like "control" or
-        "healthy", or else the first in sorted order.
+        The group whose mean is subtracted. By default the one that is called like "control" or
+        "typical", or else the first in sorted order.
 
     Returns
     -------
@@ -119,7 +115,7 @@ def compare_groups(
 
 
 def read_speakers(speakers: ArrayLike, size: int) -> Array:
-    return np.array(one_spelling(id_texts(_one_a_row(speakers, "speaker", size), "speaker")))
+    return np.array(one_id_each(id_texts(_one_a_row(speakers, "speaker", size), "speaker")))
 
 
 def read_groups(groups: ArrayLike, size: int) -> pd.Series:
@@ -146,16 +142,6 @@ def group_of_each(groups: pd.Series, speakers: Array) -> pd.Series:
     return groups.groupby(speakers).first().dropna()
 
 
-def in_order(groups: Iterable[object], reference: object = None) -> list[object]:
-    """Each group once, the reference first."""
-    names = sorted(pd.Series(groups).dropna().unique().tolist())
-    if reference is None:
-        return sorted(names, key=lambda name: not is_control(name))
-    if identity(reference) not in map(identity, names):
-        raise ValueError(f"reference must be one of the groups {names}; got {reference!r}.")
-    return sorted(names, key=lambda name: identity(name) != identity(reference))
-
-
 def pairs_of(groups: Iterable[object], reference: object = None) -> list[tuple[object, object]]:
     """Each group with each before it, as (group, reference)."""
     return [(later, first) for first, later in combinations(in_order(groups, reference), 2)]
@@ -166,8 +152,8 @@ def as_categories(covariates: pd.DataFrame, speakers: Array) -> pd.DataFrame:
     most = max(MOST_CODES, len(set(speakers)) / 2)
     codes = [
         name
-        for name, column in usual_covariates(covariates.select_dtypes("number")).items()
-        if not _AN_AGE.search(name) and column.nunique() <= most
+        for name, column in covariates.select_dtypes("number").items()
+        if is_called(name, "covariate", "code") and column.nunique() <= most
     ]
     texts = covariates[codes].map("{:.15g}".format, na_action="ignore").astype("str")
     return covariates.assign(**texts)

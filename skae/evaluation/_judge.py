@@ -12,7 +12,7 @@ from skae.evaluation._checks.columns import check_columns
 from skae.evaluation._checks.confounds import Confounds, subgroups
 from skae.evaluation._checks.covariates import find_unreadable
 from skae.evaluation._checks.finding import Finding
-from skae.evaluation._checks.people import check_mixed_labels, check_twins
+from skae.evaluation._checks.people import check_codes, check_mixed_labels, check_twins
 from skae.evaluation._inputs import Table
 from skae.evaluation._per_speaker import (
     SpeakerDecisions,
@@ -109,7 +109,10 @@ class Judge:
         self, test: PermutationTest, sample: Sample, target: Target
     ) -> Iterator[Finding]:
         study, ids = self.study, self.study.speakers
-        if isinstance(study.inputs, Table):
+        is_table = isinstance(study.inputs, Table)
+        labels = pd.DataFrame({test.name: target.values})
+        yield from check_codes(labels, self.covariates, *[self.numbers] * is_table)
+        if is_table:
             yield from check_columns(sample, self.numbers.iloc[study.tested])
         if ids is None or study.split_by_clip:
             return

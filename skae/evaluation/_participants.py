@@ -1,21 +1,15 @@
 """Who took part in a study, group by group."""
 
 import functools
-import re
 from collections.abc import Sequence
 
 import pandas as pd
 
+from skae._utils.names import header_key, in_order, is_called
 from skae._utils.typing import Array, Matrix
 from skae.audio import Segment, audio_duration
 from skae.evaluation._checks.covariates import Covariates, read_covariates
-from skae.evaluation._groups import in_order
 
-#: The letters of a header for the speaker's age when recorded: not that of an onset, nor a band.
-_AGE = re.compile(
-    r"(speaker|participant|subject|child|patient|chronological)?age(at(visit|recording|test.*?))?"
-    r"(in)?(years?|yrs?|(?P<months>months?|mos?)|(?P<days>days))?"
-)
 #: In years. From about this age on, a boy's formants are a man's.
 _END_OF_CHILDHOOD = 14
 
@@ -38,7 +32,11 @@ def all_covariates(given: Covariates, X: Matrix) -> pd.DataFrame:
 
 
 def describe_groups(
-    amounts: pd.DataFrame, covariates: pd.DataFrame, group_of: pd.Series, speakers: Array
+    amounts: pd.DataFrame,
+    covariates: pd.DataFrame,
+    group_of: pd.Series,
+    speakers: Array,
+    reference: object = None,
 ) -> pd.DataFrame:
     """`amounts` are added up. A speaker with several values, as of devices, counts under each."""
     totals = amounts.groupby(speakers).sum().groupby(group_of).sum()
@@ -53,13 +51,13 @@ def describe_groups(
         parts |= {(name, str(key)): values for key, values in summary.items()}
         if (missing := column.groupby(speakers).count() == 0).any():
             parts[name, "missing"] = missing.groupby(group_of).sum()
-    return pd.DataFrame(parts).reindex(in_order(group_of)).rename_axis("group")
+    return pd.DataFrame(parts).reindex(in_order(group_of, reference)).rename_axis("group")
 
 
 def are_children(covariates: pd.DataFrame, speakers: Array) -> bool:
     """Whether there is an age, and by it most speakers are."""
     for name, ages in covariates.select_dtypes("number").items():
-        if match := _AGE.fullmatch(re.sub("[^a-z]", "", name.lower())):
-            in_a_year = 12 if match["months"] else 365 if match["days"] else 1
+        if is_called(name, "age"):
+            in_a_year = 12 if "mo" in header_key(name) else 365 if "day" in header_key(name) else 1
             return ages.groupby(speakers).mean().median() < _END_OF_CHILDHOOD * in_a_year
     return False

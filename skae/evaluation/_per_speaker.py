@@ -1,24 +1,17 @@
 """One decision for each speaker, where the label is the speaker's own, such as a diagnosis."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from skae._utils.cells import identity
+from skae._utils.names import is_control
 from skae._utils.typing import Array
 from skae._utils.wording import interval_text, score_text
 from skae.evaluation._statistics.inference import Interval, Null, Sample, Tested
 from skae.evaluation._statistics.metrics import group_means
 from skae.evaluation._statistics.ranking import Curve, Ranking
-
-#: How studies name the group that lacks the condition.
-_NEGATIVE = re.compile(
-    r"(controls?|ctrl|healthy|typical|neurotypical|normal|negative|neg|absent|none|not?|non|false"
-    r"|td|hc|cn|nt)([\W_].*)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,10 +220,6 @@ def recall_table(sample: Sample, predicted: Array, classes: Array) -> pd.DataFra
         rows.append((*size, float(estimate.value), *part.interval(estimate)))
     columns = ["speakers", "clips", "recall", "low", "high"]
     return pd.DataFrame(rows, pd.Index(classes, name="label"), columns)
-
-
-def is_control(label: object) -> bool:
-    return bool(_NEGATIVE.fullmatch(str(label)))
 
 
 def choose_positive(classes: Array, chosen: object) -> object:

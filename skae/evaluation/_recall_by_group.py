@@ -14,7 +14,7 @@ from skae.evaluation._statistics.metrics import AverageRecall
 _COLUMNS = "speakers recall reference_speakers reference_recall difference low high".split()
 
 
-def recall_by_group(result: Evaluation, groups: Array) -> pd.DataFrame:
+def recall_by_group(result: Evaluation, groups: Array, reference: object = None) -> pd.DataFrame:
     """`groups` are those of the tested rows, and share no speaker."""
     assert result.classes is not None
     table, classes = result.predictions, pd.Index(result.classes)
@@ -22,7 +22,7 @@ def recall_by_group(result: Evaluation, groups: Array) -> pd.DataFrame:
     in_folds = result.method["design"] == "cross-validation"
     sample = Sample(AverageRecall(len(classes)), truth, pd.factorize(table["speaker"])[0], in_folds)
     names, rows = [], []
-    for pair in pairs_of(groups):
+    for pair in pairs_of(groups, reference):
         sides = [groups == group for group in pair]
         shared = np.intersect1d(*(truth[side] for side in sides))
         parts = [(name, truth == code) for code, name in enumerate(classes)]

@@ -14,7 +14,7 @@ from skae._utils.cells import identity, one_spelling
 from skae._utils.indexing import indexable, n_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_flag
-from skae._utils.speakers import check_labels_vary, id_texts
+from skae._utils.speakers import check_labels_vary, id_texts, one_id_each
 from skae._utils.typing import Array, Matrix
 from skae.audio import Measurements
 from skae.evaluation._checks.finding import Finding
@@ -40,6 +40,8 @@ class Study:
     split_by_clip: bool
     folds: Folds
     findings: list[Finding]
+    #: The rows that some fold did not train on, because it tested a copy of them.
+    n_copies: int
 
     @property
     def tested(self) -> Array:
@@ -84,7 +86,7 @@ def prepare_study(
             "A score for new speakers needs to know who speaks in each clip: pass speakers. "
             "Or choose split_by_clip=True, for a score that a familiar voice can inflate."
         )
-    speakers = None if speakers is None else _unified(_column(speakers, "speaker", size))
+    speakers = None if speakers is None else _people(_column(speakers, "speaker", size))
     categories = None if categories is None else _unified(_column(categories, "category", size))
     if categories is None and model.needs_categories:
         raise ValueError("The model has two stages, so it needs categories.")
@@ -116,14 +118,17 @@ def prepare_study(
     X = inputs.for_model(model, voices)
     with Measurements.current() as measurements:
         features = inputs.measure(model, _rows(folds, 0), voices)
-        folds, copies = keep_apart(folds, inputs.copies())
-        folds, _ = keep_apart(folds, overlaps)
+        apart, copies = keep_apart(folds, inputs.copies())
+        n_copies = len(
+            {x for a, b in zip(folds, apart, strict=True) for x in np.setdiff1d(a[0], b[0])}
+        )
+        folds, _ = keep_apart(apart, overlaps)
         if not (is_saved or all(len(train) for train, _ in folds)):
             raise ValueError("A fold has nothing to train on but copies of its test recordings.")
-        findings += check_copies(copies, inputs.names)
+        findings += check_copies(copies, n_copies, inputs.names)
         findings += check_fitted_parts(estimator, X, y, tested)
     task = Task(model, X, targets, units, seed, measurements, features)
-    return Study(task, inputs, speakers, split_by_clip, folds, findings)
+    return Study(task, inputs, speakers, split_by_clip, folds, findings, n_copies)
 
 
 def _seed(random_state: Seed) -> int:
@@ -153,6 +158,10 @@ def _column(values: ArrayLike, name: str, length: int) -> Array:
         return column
     column = pd.Series(column).infer_objects().to_numpy()
     return np.array(texts) if column.dtype == object else column
+
+
+def _people(ids: Array) -> Array:
+    return np.array(one_id_each(ids.tolist())) if ids.dtype.kind == "U" else ids
 
 
 def _unified(cells: Array, known: Iterable[object] = ()) -> Array:

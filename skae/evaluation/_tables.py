@@ -120,6 +120,7 @@ def make_tables(
     *,
     groups: ArrayLike | None = None,
     covariates: Covariates = None,
+    reference: object = None,
     use_level: bool = False,
     cache: bool = True,
     n_jobs: int | None = None,
@@ -139,6 +140,8 @@ def make_tables(
     covariates : DataFrame or dict of columns, optional
         To describe, and to adjust the differences for. If an age is among them and most speakers
         are under 14, the formants are children's. Otherwise the voices decide that.
+    reference : group, optional
+        The one that the others are compared with, as in :func:`compare_groups`.
     use_level, cache, n_jobs
         As in :func:`skae.audio.readable_measures`.
 
@@ -179,20 +182,21 @@ def make_tables(
     given = None if groups is None else read_groups(groups, size).iloc[tested]
     is_group = result.classes is not None and is_constant_per_speaker(labels, speakers)
     group_of, notes = _groups(read_groups(labels, len(labels)) if is_group else given, speakers)
+    reference = reference if group_of.nunique() > 1 else None
     known = all_covariates(covariates, X).iloc[tested].reset_index(drop=True)
     if unread := list(find_unreadable(known, speakers)):
         notes.append(f"Left out as mostly missing, or unreadable: {some_of(unread)}.")
         known = known.drop(columns=unread)
     coded = as_categories(known, speakers)
     rated = {"rating": labels} if result.classes is None else {}
-    participants = describe_groups(amounts, coded.assign(**rated), group_of, speakers)
+    participants = describe_groups(amounts, coded.assign(**rated), group_of, speakers, reference)
     tables = Tables(participants, speaker_confusion=_confusion(result), notes=notes)
-    if not pairs_of(group_of):
+    if not pairs_of(group_of, reference):
         return tables
 
     members = group_of.reindex(speakers).to_numpy()
     if result.classes is not None and not is_group:
-        tables = replace(tables, recall_by_group=recall_by_group(result, members))
+        tables = replace(tables, recall_by_group=recall_by_group(result, members, reference))
     if isinstance(rows, pd.DataFrame):
         names = {name.lower() for name in known}
         measures = rows.loc[:, [str(name).lower() not in names for name in rows]]
@@ -204,7 +208,9 @@ def make_tables(
     if measures.empty:
         return tables
     known = known.loc[:, known.nunique() > 1]
-    differences = compare_groups(measures, members, speakers=speakers, covariates=known)
+    differences = compare_groups(
+        measures, members, speakers=speakers, covariates=known, reference=reference
+    )
     notes = [*notes, *_gaps(differences, coded[list(known)], members, speakers)]
     return replace(tables, group_differences=differences, adjusted_for=list(known), notes=notes)
 

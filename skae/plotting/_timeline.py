@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
+from skae._utils.tables import probabilities_of
 from skae._utils.typing import Array
 from skae.plotting._display import BLUE, GREY, ORANGE, Display, literal
 
@@ -72,7 +73,7 @@ class TimelineDisplay(Display):
 
     def _shares(self) -> pd.DataFrame:
         """A column for each label. A model without probabilities counts as certain."""
-        shares = self.table.filter(regex="^p_(?!category_)").rename(columns=lambda name: name[2:])
+        shares = probabilities_of(self.table)[0].rename(columns=lambda name: name[2:])
         if shares.size or self.table["predicted"].dtype.kind == "f":
             return shares
         return pd.get_dummies(self.table["predicted"], dtype=float).rename(columns=str)

@@ -49,25 +49,29 @@ class Figure:
 
 
 def make_figures(
-    result: Evaluation, curve: pd.DataFrame | None, pairs: list[Pair], n_jobs: int | None
+    result: Evaluation,
+    curve: pd.DataFrame | None,
+    pairs: list[Pair],
+    words: dict[str, str],
+    n_jobs: int | None,
 ) -> dict[str, list[Figure]]:
-    """Figures by section."""
+    """Figures by section. `words` are the study's own for its label and its category."""
     networks = result.networks
     # A worker gets only what it draws.
     result = replace(result, model=None, model_rows=None, networks=[])
-    target = "label" if result.metric == "UAR" else "rating"
+    target, category = words["label"], words["category"]
     sections = {f"Predictions of the {target}": ("", _of_predictions(result))}
     if result.category:
-        sections["Predictions of the category"] = "category-", _of_predictions(result.category)
+        sections[f"Predictions of the {category}"] = "category-", _of_predictions(result.category)
     sections["What the score rests on"] = "", _of_causes(result, curve)
     sections[GROUPS] = "", _of_groups(pairs)
     numbers = count(1)
     for network in networks:
         title, prefix = "The network", ""
         if network.target == "category":
-            title, prefix = "The network for the category", "category-"
+            title, prefix = f"The network for the {category}", "category-"
         elif network.category is not None:
-            title = f"The network for labels in {network.category}"
+            title = f"The network for the {target} in {network.category}"
             prefix = f"labels-{next(numbers)}-"
         sections[title] = prefix, _of_network(network.pipeline, network.rows)
     plans = [

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import skae
 from skae._utils.atomic import write_atomically
 from skae._utils.wording import interval_text, lead_text, score_text
-from skae.evaluation import Evaluation, Tables
+from skae.evaluation import Evaluation, Reading, Tables
 from skae.report._figures import FIGURE_NAME, GROUPS, make_figures
 from skae.report._methods import write_methods
 from skae.report._model_text import model_name
@@ -118,6 +118,7 @@ def make_report(
     title: str = "a model",
     *,
     tables: Tables | None = None,
+    reading: Reading | None = None,
     learning_curve: pd.DataFrame | None = None,
     skipped: Sequence[str] = (),
     synthetic: bool = False,
@@ -137,6 +138,8 @@ def make_report(
         Follows "Evaluation of" in the heading.
     tables : Tables, optional
         From :func:`skae.evaluation.make_tables`, to show too, with a forest plot.
+    reading : Reading, optional
+        How the study was read, to show at the top. Its words then head the sections.
     learning_curve : DataFrame, optional
         From :func:`skae.evaluation.learning_curve`, to draw too.
     skipped : sequence of str, optional
@@ -167,13 +170,15 @@ def make_report(
     ['confusion', 'speakers', 'errors']
     """
     differences = differences_to_show(tables)
-    figures = make_figures(result, learning_curve, differences, n_jobs)
+    words = {"label": "label" if result.metric == "UAR" else "rating", "category": "category"}
+    words |= reading.words if reading else {}
+    figures = make_figures(result, learning_curve, differences, words, n_jobs)
     drawn = {figure.name: figure.svg for group in figures.values() for figure in group}
     forests, methods = figures.pop(GROUPS, []), write_methods(result, tables)
     versions = {"skae": skae.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
-    stages = {"Label" if result.metric == "UAR" else "Rating": result}
-    stages |= {"Category": result.category} if result.category else {}
+    stages = {words["label"].capitalize(): result}
+    stages |= {words["category"].capitalize(): result.category} if result.category else {}
     features = [x for steps in result.method["steps"] for x in steps if x["kind"] == "features"]
     html = (
         _environment()
@@ -182,6 +187,8 @@ def make_report(
             title=title,
             synthetic=synthetic,
             result=result,
+            reading=reading,
+            words=words,
             stages=stages,
             baselines={name: _baselines(stage) for name, stage in stages.items()},
             model_name=model_name(result.method["steps"]),

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skae._solver.column_scales import fit_scaler
 from skae._solver.rows import Rows
+from skae._utils.cells import person
 from skae._utils.fitting import all_or_nothing
-from skae._utils.speakers import id_texts
+from skae._utils.speakers import id_texts, one_id_each
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
@@ -29,7 +30,8 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     have five or more clips of each new speaker. They need no labels.
 
     The last column of `X` holds speaker ids, and is dropped. The transformers of
-    :mod:`skae.audio` pass it on when they are given pairs of (recording, speaker).
+    :mod:`skae.audio` pass it on when they are given pairs of (recording, speaker). Ids that differ
+    only in case, spacing or leading zeros are one speaker.
 
     The offset comes from the speaker's clips in the same call, and from any that were enrolled.
     If they are few, or vary as little as clips of one emotion do, only what looks like the
@@ -120,6 +122,10 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         features, members = self._split(X, reset=False)
+        again = set(map(person, members))
+        self.enrolled_ = {
+            name: x for name, x in self.enrolled_.items() if person(name) not in again
+        }
         for speaker, rows in members.items():
             self.enrolled_[speaker] = self.scaler_.transform(features[rows])
         return self
@@ -140,9 +146,10 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         features, members = self._split(X, reset=False)
         scores = self.scaler_.transform(features)
+        enrolled = {person(name): clips for name, clips in self.enrolled_.items()}
         with one_blas_thread():
             for speaker, rows in members.items():
-                clips = np.vstack([scores[rows], *self.enrolled_.get(speaker, ())])
+                clips = np.vstack([scores[rows], *enrolled.get(person(speaker), ())])
                 scores[rows] -= self.model_.offset(clips)
         return scores
 
@@ -177,6 +184,6 @@ class SpeakerScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         features = check_array(cells[:, :-1], dtype=np.float64, input_name="X")
         members: dict[str, list[int]] = {}
-        for row, speaker in enumerate(id_texts(cells[:, -1], "speaker")):
+        for row, speaker in enumerate(one_id_each(id_texts(cells[:, -1], "speaker"))):
             members.setdefault(speaker, []).append(row)
         return features, members

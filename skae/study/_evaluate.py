@@ -7,16 +7,25 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 
 from skae import evaluation
 from skae._utils.fitted import fitted_parts
+from skae._utils.names import in_order
 from skae._utils.options import as_list, notes, refuse_together
 from skae._utils.typing import Array
 from skae.audio import ClipTransformer, is_speech
 from skae.datasets import Corpus
 from skae.persistence import load
-from skae.study._held_out import as_joined, check_ids, join, labels_for, spelt_as
+from skae.study._held_out import (
+    as_joined,
+    check_ids,
+    check_participants,
+    join,
+    labels_for,
+    spelt_as,
+)
 from skae.study._model import (
     ModelOptions,
     fill_in,
@@ -25,6 +34,7 @@ from skae.study._model import (
     make_model,
     speech_model_files,
 )
+from skae.study._reading import choose_reference, describe, groups_of
 from skae.study._result import CorpusEvaluation
 from skae.study._run import Run
 from skae.study._unlabelled import Source, check_speakers, name_strangers, read_unlabelled
@@ -44,6 +54,7 @@ def evaluate_corpus(
     unlabelled_pattern: str | None = None,
     covariates: Sequence[str] | None = None,
     positive: object = None,
+    reference: object = None,
     learning_curve: bool = False,
     split_by_clip: bool = False,
     random_state: int = 0,
@@ -81,6 +92,9 @@ def evaluate_corpus(
         Columns that might give the label away, besides sex, age, site and device.
     positive : label, optional
         The label that sensitivity is about.
+    reference : group, optional
+        The group that the others are compared with. By default the one that is not `positive`, or
+        is called like "control" or "typical", or else the first in the alphabet.
     learning_curve : bool, default=False
         Whether to train on fewer speakers too.
     split_by_clip : bool, default=False
@@ -137,11 +151,13 @@ def evaluate_corpus(
     corpora = _renamed([corpus] if test is None else [corpus, test], map_labels or {})
     _check(corpora, split_by_clip)
     named = as_list(covariates)
-    _folds(corpora, folds, fold_column), _covariates(corpora[-1], corpora[-1], named)  # fail early
+    _folds(corpora, folds, fold_column)  # fail early
+    checked = list(_covariates(corpora[-1], corpora[-1], named))
 
     if file:
         estimator = FrozenEstimator(saved := load(file))
         run.configure(transformers := list(fitted_parts(saved, ClipTransformer)))
+        is_rated, columns = is_regressor(saved), list(getattr(saved, "feature_names_in_", ()))
     else:
         options = fill_in(options, corpora[0], [*named, *as_list(fold_column)])
         if options.task == "ratings" and corpora[-1].ratings is None:
@@ -150,6 +166,17 @@ def evaluate_corpus(
             )
         inputs(options, corpora[-1])  # it must have the same columns
         estimator = make_model(options, corpora[0], run, random_state)
+        is_rated, columns = options.task == "ratings", as_list(options.feature_columns)
+    rows = corpora[0] if test is None else join(*corpora)
+    groups = groups_of(rows.select(range(len(rows) - len(corpora[-1]), len(rows))), is_rated)
+    if positive is not None:
+        [positive] = spelt_as([*rows.table.get("category", ()), *rows.labels.tolist()], [positive])
+    reference, why = choose_reference(groups, reference, positive)
+    if positive is None and groups is not None and groups.nunique() == 2:
+        positive = in_order(groups, reference)[1]
+    choices = {"reference group": f"{reference}, {why}"} if why else {}
+    choices["covariates"] = ", ".join(checked) or "none"
+    used = [*columns, *checked, *as_list(fold_column)]
     more = read_unlabelled(unlabelled, unlabelled_pattern, corpora, options, run)
     if more and not (other_speakers or split_by_clip):
         check_speakers(more, corpora)
@@ -158,6 +185,7 @@ def evaluate_corpus(
         read = [file, *speech_model_files(options), *sources]
         run.claim(claimed := CorpusEvaluation.paths(out), read)
 
+    notes.warning(describe(corpora, is_rated, used, choices, reference))
     with run.working():
         fitted = next(iter(transformers), None) if file else fit_transformer(options, corpus, run)
         usable = [run.usable(part, fitted) for part in corpora]
@@ -168,8 +196,6 @@ def evaluate_corpus(
             y = labels_for(saved, rows)
         else:
             X, y = inputs(options, rows)
-        if positive is not None:
-            [positive] = spelt_as([*rows.table.get("category", ()), *y.tolist()], [positive])
         shared: dict[str, Any] = {
             "speakers": rows.speakers,
             "categories": rows.categories,
@@ -196,10 +222,12 @@ def evaluate_corpus(
         )
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
         scores = _with_declined(scores, rows, run) if fitted else scores
+        tested = groups_of(rows.select(scores.predictions.index.to_numpy()), is_rated)
         tables = evaluation.make_tables(
             scores,
             X,
             groups=rows.categories,
+            reference=reference if reference in set(() if tested is None else tested) else None,
             covariates=known,
             use_level=getattr(fitted, "use_level", False),
             cache=run.cache,
@@ -212,9 +240,10 @@ def evaluate_corpus(
     if skipped:
         share = f"{len(skipped)} of {len(skipped) + len(rows) + len(more or ())} recordings"
         findings += [evaluation.Finding("skipped", f"{share} could not be used, and were skipped.")]
+    reading = describe(corpora, is_rated, used, choices, reference)  # without what was skipped
     title = _title([file, *(part.source or part.sheet for part in corpora)])
     result = CorpusEvaluation(
-        replace(scores, findings=findings), rows, curve, skipped, title, tables
+        replace(scores, findings=findings), rows, curve, skipped, title, tables, reading
     )
     if out is not None:
         # Workers on this machine are not worth starting for the figures alone.
@@ -242,6 +271,8 @@ def _check(corpora: list[Corpus], split_by_clip: bool) -> None:
             raise ValueError(f"{corpus.name}: rows without a label cannot be scored.")
         if corpus.has_recordings != corpora[0].has_recordings:
             raise ValueError(f"{corpus.name}: both corpora must be recordings, or both tables.")
+    if corpora[1:]:
+        check_participants(*corpora)
 
 
 def _folds(corpora: list[Corpus], n: int | None, name: str | None) -> int | list | Array | None:

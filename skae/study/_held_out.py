@@ -1,7 +1,7 @@
 """Testing on a corpus that the model was not made from: a second site, or a saved model."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,10 +50,23 @@ def labels_for(model: BaseEstimator, corpus: Corpus) -> Array:
     return np.array(spelt_as(model.classes_, corpus.labels))
 
 
-def spelt_as(known: Iterable[object], names: Iterable[object]) -> list[object]:
+def spelt_as(
+    known: Iterable[object], names: Iterable[object], key: Callable[[object], str] = identity
+) -> list[object]:
     known = list(dict.fromkeys(known))
-    exact, alike = {str(x): x for x in known}, {identity(x): x for x in known}
-    return [exact.get(str(name), alike.get(identity(name), name)) for name in names]
+    exact, alike = {str(x): x for x in known}, {key(x): x for x in known}
+    return [exact.get(str(name), alike.get(key(name), name)) for name in names]
+
+
+def check_participants(train: Corpus, test: Corpus) -> None:
+    """Where two sites both number their people from 1, a row of one sheet seems to fit both."""
+    shared = train.participants_rows & test.participants_rows
+    if shared and train.participants and train.participants.samefile(str(test.participants)):
+        raise ValueError(
+            f"{train.participants}: its row {min(shared)} fits somebody in {train.name} and "
+            f"somebody in {test.name}. Give the second corpus a sheet of its own, with "
+            "--test-participants or in its own load_corpus."
+        )
 
 
 def check_ids(trained: Corpus | Path, test: Corpus) -> Iterator[Finding]:

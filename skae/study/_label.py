@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skae._utils.composition import contains
 from skae._utils.fitted import fitted_parts
+from skae._utils.names import is_called
 from skae._utils.options import OptionError, as_list, notes, refuse_together
 from skae._utils.speakers import with_speakers
 from skae._utils.tables import format_table, table_path
@@ -22,7 +23,6 @@ from skae.datasets import (
     SHEET_SUFFIXES,
     Corpus,
     format_annotations,
-    is_bookkeeping,
     load_features,
     load_unlabelled,
 )
@@ -53,6 +53,8 @@ def label_files(
     per_speaker: bool = False,
     one_speaker: bool = False,
     encoding: str | None = None,
+    missing_values: str | Sequence[float] = (),
+    as_written: bool = False,
     **running: Any,
 ) -> pd.DataFrame:
     """Label the recordings that files and folders hold or list, as ``skae predict`` does.
@@ -79,13 +81,15 @@ def label_files(
     speaker_column : str, optional
         A sheet's column of speakers, if it is not called "speaker".
     participants : str or Path, optional
-        A sheet with one row a person or a recording. With `per_speaker`, its columns are added.
+        A sheet with one row a person or a recording. `per_speaker` adds its group, age and sex.
     per_speaker : bool, default=False
         Whether to pool each speaker's rows into one.
     one_speaker : bool, default=False
         Whether all files are one voice, for `per_speaker` or for a model that scales speakers.
     encoding : str, optional
         For text that is not UTF-8 or UTF-16, such as "cp1252".
+    missing_values, as_written : optional
+        What a 999 means in a table of features: see :func:`skae.datasets.load_corpus`.
     **running
         As in :func:`evaluate_corpus`.
 
@@ -134,14 +138,22 @@ def label_files(
                 "columns, and no option that is about recordings."
             )
         check_one_table(out, "For a table of features")
-        corpus = load_features(sources, _columns(model), **reading)
+        corpus = load_features(
+            sources,
+            _columns(model),
+            missing_values=missing_values,
+            as_written=as_written,
+            **reading,
+        )
     if one_speaker:
         corpus = replace(corpus, table=corpus.table.assign(speaker="all"))
     # Annotations may call every child CHI.
-    ids_are_local = not (pattern or participants or one_speaker or corpus.sheet)
+    ids_are_local = not one_speaker and bool(
+        corpus.tags or not (pattern or participants or corpus.sheet)
+    )
     if per_speaker:
         require_speakers(corpus)
-    if per_speaker and ids_are_local:
+    if per_speaker and not one_speaker:
         refuse_roles(corpus)
     is_one_table = per_speaker or not takes_recordings
     targets = find_targets(out, [out] if is_one_table else corpus.table["path"]) if out else {}
@@ -198,7 +210,7 @@ def _label_rows(model: BaseEstimator, corpus: Corpus) -> pd.DataFrame:
     if contains(model, SpeakerScaler):
         require_speakers(corpus)
         X = with_speakers(X, corpus.table["speaker"]).set_axis(model.feature_names_in_, axis=1)
-    ids = [x for x in corpus.table if is_bookkeeping(x) and x not in (*columns, "row")]
+    ids = [x for x in corpus.table if x not in columns and is_called(x, "row", "path", "speaker")]
     table = pd.concat([corpus.table[ids], predict_rows(model, X)], axis=1)
     table.insert(0, "row", table.index + 1)
     return table

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from skae._utils.names import is_called
+from skae._utils.tables import probabilities_of
 from skae._utils.wording import some_of
 from skae.audio import audio_duration
-from skae.datasets import Corpus
+from skae.datasets import Corpus, refuse_tags
 
 
 def require_speakers(corpus: Corpus) -> None:
@@ -22,14 +24,9 @@ def require_speakers(corpus: Corpus) -> None:
 
 
 def refuse_roles(corpus: Corpus) -> None:
-    """An id that all recordings have may be a role, if one of them has no other to go by."""
-    ids = [set(x) for _, x in corpus.table.groupby("path", sort=False)["speaker"]]
-    if len(ids) > 1 and (shared := set.intersection(*ids)) in ids:
-        raise ValueError(
-            f"{corpus.name}: is {min(shared)!r} one person in all {len(ids)} recordings? If each "
-            'is named after its speaker, give `pattern="{speaker}"`. If they are all one '
-            "person's, say so with `one_speaker=True`."
-        )
+    refuse_tags(
+        corpus, "list it in `participants`; or give `one_speaker=True` if nobody else speaks"
+    )
 
 
 def pool_speakers(table: pd.DataFrame, corpus: Corpus, is_rated: bool) -> pd.DataFrame:
@@ -67,7 +64,8 @@ def _seconds(rows: pd.DataFrame) -> pd.Series:
 
 def _decisions(rows: pd.DataFrame, weights: pd.Series) -> list[pd.DataFrame]:
     speakers, given = rows["speaker"], rows["predicted"].astype(str)
-    probabilities = rows.filter(regex="^p_(?!category_)").rename(columns=lambda name: name[2:])
+    of_labels, of_categories = probabilities_of(rows)
+    probabilities = of_labels.rename(columns=lambda name: name[2:])
     labels = list(probabilities) or sorted(set(given))
     is_given = pd.DataFrame({label: given == label for label in labels}, rows.index)
     means, votes = probabilities.groupby(speakers).mean(), is_given.groupby(speakers).sum()
@@ -82,7 +80,7 @@ def _decisions(rows: pd.DataFrame, weights: pd.Series) -> list[pd.DataFrame]:
     shares = times.div(times.sum(axis=1), axis=0)
     parts = [decided, means.add_prefix("p_"), shares.add_prefix("share_")]
     if "predicted_category" in rows:
-        means = rows.filter(regex="^p_category_").groupby(speakers).mean()
+        means = of_categories.groupby(speakers).mean()
         category = _likeliest(means.rename(columns=lambda x: x.removeprefix("p_category_")))
         parts += [category.to_frame("predicted_category"), means]
     return parts
@@ -93,8 +91,9 @@ def _likeliest(scores: pd.DataFrame) -> pd.Series:
 
 
 def _facts(corpus: Corpus, parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """The participants' columns that have one value for each speaker."""
+    """The participants' group and usual covariates, where each speaker has one value."""
     taken = {"speaker", *(name for part in parts for name in part)}
-    columns = corpus.table[[x for x in corpus.joined if x not in taken]]
+    known = [x for x in corpus.joined if is_called(x, "label", "category", "age", "covariate")]
+    columns = corpus.table[[x for x in known if x not in taken]]
     by_speaker = columns.groupby(corpus.table["speaker"])
     return by_speaker.first().loc[:, by_speaker.nunique().max() == 1]

@@ -10,7 +10,7 @@ import pandas as pd
 import skae
 from skae._utils.tables import format_table
 from skae.datasets import Corpus
-from skae.evaluation import Evaluation, Tables
+from skae.evaluation import Evaluation, Reading, Tables
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,6 +31,8 @@ class CorpusEvaluation:
         Follows "Evaluation of" in the report's heading.
     tables : Tables
         Who took part, and how the groups differ: see :func:`skae.evaluation.make_tables`.
+    reading : Reading
+        The size of each group, and what the columns were taken for.
 
     Examples
     --------
@@ -49,6 +51,7 @@ class CorpusEvaluation:
     skipped: list[str]
     title: str
     tables: Tables
+    reading: Reading
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -87,6 +90,7 @@ class CorpusEvaluation:
             self.evaluation,
             self.title,
             tables=self.tables,
+            reading=self.reading,
             learning_curve=curve,
             skipped=self.skipped,
             synthetic=synthetic,
@@ -94,6 +98,7 @@ class CorpusEvaluation:
         )
         summary = self.evaluation.to_dict() | {
             "learning_curve": None if curve is None else curve.reset_index().to_dict("records"),
+            "reading": {"counts": self.reading.counts.to_dict("split"), **self.reading.choices},
             "skipped": self.skipped,
             "versions": report.versions,
         }
@@ -121,5 +126,6 @@ class CorpusEvaluation:
         return [*files, *skae.report.Report.old_figures(folder)]
 
     def __repr__(self) -> str:
+        label, category = (self.reading.words[x].capitalize() for x in ("label", "category"))
         first = self.evaluation.category
-        return (f"Category: {first!r}\nLabel: " if first else "") + repr(self.evaluation)
+        return (f"{category}: {first!r}\n{label}: " if first else "") + repr(self.evaluation)

@@ -12,9 +12,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 import skae
+from skae._utils.cells import person
 from skae._utils.fitted import fitted_parts
 from skae._utils.indexing import take_rows
-from skae._utils.options import notes
+from skae._utils.options import as_list, notes
 from skae._utils.speakers import check_labels_vary, with_speakers
 from skae.audio import ClipTransformer
 from skae.datasets import Corpus, stack_rows
@@ -28,6 +29,7 @@ from skae.study._model import (
     make_model,
     speech_model_files,
 )
+from skae.study._reading import describe
 from skae.study._run import Run
 from skae.study._unlabelled import Source, name_strangers, read_unlabelled
 
@@ -123,6 +125,9 @@ def train_on_corpus(
         corpus = _with_rows(corpus, name_strangers(more))
     if out is not None:
         run.claim([Path(out)], [*corpus.files, *speech_model_files(options)])
+    notes.warning(
+        describe([corpus], options.task == "ratings", as_list(options.feature_columns), {})
+    )
     with run.working():
         corpus, skipped = run.usable(corpus, fit_transformer(options, corpus, run))
         fitted = _fit(options, corpus, run, random_state)
@@ -140,7 +145,7 @@ def train_on_corpus(
 def _with_rows(corpus: Corpus, more: Corpus) -> Corpus:
     added = more.table.drop(columns=[] if "speaker" in corpus.table else "speaker")
     if "speaker" in added:
-        added["speaker"] = spelt_as(corpus.table["speaker"], added["speaker"])
+        added["speaker"] = spelt_as(corpus.table["speaker"], added["speaker"], person)
     annotations = (*corpus.annotations, *more.annotations)
     return replace(corpus, table=stack_rows([corpus.table, added]), annotations=annotations)
 

@@ -82,7 +82,9 @@ def test_the_report_in_a_browser(evaluated, tmp_path):
     assert all(link.startswith(("data:", "#")) for link in links)
     assert "script" not in dict(tags)
     assert all(x in text for x in (MARKUP, "<b>bad.wav", "1 of 65 recordings", "research tool"))
-    assert re.search("Label: above chance.*baselines.*Figures.*Findings.*Methods.*seed was 0", text)
+    assert re.search(
+        "(Label|Emotion): above chance.*baselines.*Figures.*Findings.*Methods.*seed was 0", text
+    )
 
 
 def test_a_figure_that_the_user_edited_is_kept(sheet, evaluated, tmp_path):

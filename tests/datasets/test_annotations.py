@@ -127,7 +127,9 @@ def test_rttm(study):
     turns = ["visit 1 0.1 2.2 <NA> <NA> KCHI", "visit 1 1 1 <NA> <NA> FEM", "b 1 4 2 - - KCHI"]
     text = ";; a comment\n" + "".join(f"SPEAKER {turn} <NA> <NA>\n" for turn in turns)
     folder = study({"all.rttm": text}, "visit.wav b.wav")
-    assert load_corpus(folder).speakers.tolist() == ["KCHI", "KCHI", "FEM"]
+    with pytest.raises(ValueError, match="is 'KCHI' one person"):
+        load_corpus(folder)
+    assert load_corpus(folder, as_written=True).speakers.tolist() == ["KCHI", "KCHI", "FEM"]
     found = [(x.path.stem, x.start, x.end) for x in load_segments(folder, "kchi")]
     assert found == [("b", 4, 6), ("visit", 0.1, 2.3)]
     assert len(load_segments(folder / "visit.wav")) == 2

@@ -138,8 +138,6 @@ def test_points_and_other_units(folder):
 def test_times_under_other_headers_are_pointed_out(folder):
     with pytest.raises(ValueError, match="are 'start_sample' and 'end_sample' times"):
         sheet(folder, "path,start_sample,end_sample,label\nanna.wav,16000,64000,a")
-    with pytest.warns(UserWarning, match="If 'von' and 'bis' are times"):
-        sheet(folder, "path,von,bis,label\nanna.wav,1,2.5,a")
 
 
 def test_recordings_beside_the_sheets_folder_are_pointed_out(folder):

@@ -284,4 +284,5 @@ def test_a_slip_among_numbers_is_not_read_as_text(folder, last, message):
 @given(numbers=st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=5), mark=st.sampled_from(".,"))
 def test_numbers_come_back_as_they_were_written(tmp_path_factory, numbers, mark):
     text = "label;f\n" + "\n".join(f"x;{x!r}".replace(".", mark) for x in numbers)
-    assert load(tmp_path_factory.mktemp("sheet"), text).features()["f"].tolist() == numbers
+    corpus = load(tmp_path_factory.mktemp("sheet"), text, as_written=True)
+    assert corpus.features()["f"].tolist() == numbers

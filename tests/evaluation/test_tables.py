@@ -143,6 +143,22 @@ def test_a_covariate_that_cannot_be_read_is_a_question(ages, said):
     assert said in found(voices(), covariates={"age": ages})["unread-covariate"]
 
 
-def test_ages_and_sexes_are_known_by_their_cells():
-    table = pd.DataFrame({"Alter": ["6;10.18", "?", "7;1"], "kön": ["F", "m", ""], "word": "a"})
-    assert list(usual_covariates(table)) == ["Alter", "kön"]
+def test_only_the_names_on_the_list_are_usual():
+    usual = ["Age (years)", "age_months", "SEX", "site"]
+    table = pd.DataFrame("M", [0], [*usual, "age_at_onset", "phone", "hospital_id", "kön"])
+    assert list(usual_covariates(table)) == usual
+
+
+@pytest.mark.parametrize("oldest", ["89+", ">89", "≥ 89", "89 or older"])
+def test_an_age_with_a_bound_is_an_age_and_m_is_male(oldest):
+    ages = np.where(PEOPLE == 31, oldest, (58 + PEOPLE).astype(str))
+    sexes = np.array([["M", "male", "M"], ["female", "F", "female"]])[PEOPLE % 2, ROWS % 3]
+    known = {"age": ages, "sex": sexes}
+    result = evaluate(GaussianNB(), voices(), GROUP, speakers=PEOPLE, covariates=known, cv=2)
+    *_, last_third, women, men = result.subgroups["value"]
+    assert (last_third[-6:], women, men) == (" to 89", "female", "m")
+
+
+def test_a_code_for_a_gap_is_a_doubt():
+    ages = np.where(PEOPLE == 3, 999, MONTHS)
+    assert "999 in 'age'" in found(voices(), covariates={"age": ages})["missing"]

@@ -112,3 +112,18 @@ def test_a_data_frame_keeps_its_names_and_is_left_alone():
     features = pd.DataFrame({"pitch": [1.0, 2.0, 4.0]}, index=[7, 3, 5])
     scaler = SpeakerScaler().fit(with_speakers(features, pd.Series(["a", "a", "b"])))
     assert scaler.get_feature_names_out().tolist() == features.columns.tolist() == ["pitch"]
+
+
+def test_two_spellings_are_one_speaker():
+    X = np.random.default_rng(0).normal(size=(24, 3)) + np.arange(24)[:, None] // 8
+
+    def scaled(ids, enrolled):
+        rows = [[*row, name] for row, name in zip(X, ids, strict=True)]
+        scaler = SpeakerScaler().fit(rows).enroll([[*row, enrolled] for row in X[:4]])
+        return scaler.transform(rows)
+
+    plain, mixed = (
+        np.repeat(["P01", "P02", "P03"], 8),
+        np.repeat(["P01", "p1", "P02", "sub-P2", "P03", "P_3"], 4),
+    )
+    assert np.array_equal(scaled(mixed, "p_1"), scaled(plain, "P01"))

@@ -8,12 +8,21 @@ import mimetypes
 import os
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from skae.datasets._annotations.tier import Annotation, Link, Mark, Tier
+
+#: Python's own list differs between systems, and may lack these.
+_MEDIA_TYPES = {
+    ".wav": "audio/x-wav",
+    ".mp3": "audio/mpeg",
+    ".m4a": "audio/mp4",
+    ".flac": "audio/flac",
+}
 
 
 def read(path: Path, encoding: str | None) -> list[Annotation]:
@@ -35,14 +44,13 @@ def write(tiers: list[Tier], recording: Path, seconds: float, path: Path) -> str
     from pympi.Elan import Eaf, to_adocument
 
     document = Eaf(author="skae")
+    document.adocument["DATE"] = datetime.now().astimezone().isoformat(timespec="seconds")
     document.remove_tier("default")
     document.header.update(MEDIA_FILE="", TIME_UNITS="milliseconds")
     relative = None
     with suppress(ValueError):  # on another drive
         relative = "./" + Path(os.path.relpath(recording, path.absolute().parent)).as_posix()
-    kind = (
-        "audio/x-wav" if recording.suffix.lower() == ".wav" else mimetypes.guess_type(recording)[0]
-    )
+    kind = _MEDIA_TYPES.get(recording.suffix.lower()) or mimetypes.guess_type(recording)[0]
     document.add_linked_file(unquote(recording.absolute().as_uri()), relative, kind or "unknown")
     for tier in tiers:
         document.add_tier(tier.name)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skae._utils.cells import identity
 from skae.datasets._annotations import audacity, elan, rttm, textgrid
-from skae.datasets._annotations.tier import Annotation
+from skae.datasets._annotations.tier import Annotation, Mark
 from skae.datasets._files import fold, is_recording, some_of
 from skae.datasets._folder import fields_of
 from skae.datasets._table.stretches import SLACK, length_of
@@ -47,7 +47,7 @@ def read_annotations(
     for file in filter(is_recording, files):
         by_name[fold(file.stem)].append(file)
     return [
-        replace(annotation, recordings=_find(annotation, by_name))
+        _without_padding(replace(annotation, recordings=_find(annotation, by_name)))
         for path in paths
         for annotation in _READERS[path.suffix.lower()](path, encoding)
     ]
@@ -128,6 +128,20 @@ def _offset_of_domain(recording: Path, path: Path, start: float, end: float) -> 
         raise MismatchError(doubt)
     warnings.warn(f"{path}: {doubt}. Was the recording cut since?", stacklevel=2)
     return 0.0
+
+
+def _without_padding(file: Annotation) -> Annotation:
+    if not file.padding or len(file.recordings) != 1:
+        return file
+    end = length_of(file.recordings[0])
+
+    def cut(marks: list[Mark]) -> list[Mark]:
+        late = {x for x in marks if end < x.end <= end + file.padding}
+        return [
+            x._replace(end=end) if x in late else x for x in marks if x.start < end or x not in late
+        ]
+
+    return replace(file, tiers=[tier._replace(marks=cut(tier.marks)) for tier in file.tiers])
 
 
 def _stems(name: str) -> list[str]:

@@ -31,18 +31,21 @@ class TierReader:
         check = self.check if has_labels else replace(self.check, allow_unlabelled=True)
         listing = self.read_rows(folder, annotations)
         table = listing.table if has_labels else listing.table.assign(label="")
+        tier = self.tier or evident_tier(folder, annotations)
+        origins = {"label": f"the tier {tier!r}", "speaker": "the annotation files"}
         if self.pattern:
             paths = list(dict.fromkeys(table["path"]))
             fields = match_pattern(folder, paths, self.pattern, False).set_index("path")
             fields = fields.drop(columns=["speaker"] * bool(self.speaker_tier), errors="ignore")
             table = table.assign(**{x: table["path"].map(fields[x].to_dict()) for x in fields})
+            origins |= dict.fromkeys(fields, f"the pattern {self.pattern!r}")
         if not check.allow_unlabelled:
             table = self._labelled(folder, table)
         if self.speaker_tier is False or not (self.speaker_tier or table["speaker"].any()):
             table = table.drop(columns="speaker")
         listing.table = table
-        corpus = check.corpus(listing)
-        return replace(corpus, annotations=tuple(dict.fromkeys(x.path for x in annotations)))
+        files = tuple(dict.fromkeys(x.path for x in annotations))
+        return replace(check.corpus(listing), annotations=files, origins=origins)
 
     def read_rows(self, folder: Path, annotations: list[Annotation]) -> Listing:
         """A row for each mark of the chosen tier, by recording and time."""

@@ -1,14 +1,24 @@
 """NIST's RTTM, in which diarisation programs say who speaks when.
 
-A line has a type, a recording, a channel, an onset, a duration, two unused fields and a speaker.
+A line has a type, a recording, a channel, an onset, a duration, two unused fields, a speaker and
+perhaps two more. Programs leave the spaces in the names of the recording and the speaker.
 """
 
-import math
+import re
 from collections import defaultdict
 from pathlib import Path
 
 from skae.datasets._annotations.tier import Annotation, Link, Mark, Tier
 from skae.datasets._text import decode
+
+_TIME, _UNUSED = r"-?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", r"(?:<NA>|-)"
+_TURN = re.compile(
+    rf"SPEAKER (.+?) (\S+) ({_TIME}) ({_TIME}) [^\d ]\S* \S+ (.+?)"
+    rf"(?: (?:{_UNUSED}|{_TIME}) {_UNUSED}| (?:{_UNUSED}|\d*\.\d+)(?: {_TIME})?)?",
+    re.IGNORECASE,
+)
+#: Seconds. A diariser pads the sound to whole windows, so its last turn may end late.
+_PADDING = 2.0
 
 
 def read(path: Path, encoding: str | None) -> list[Annotation]:
@@ -18,16 +28,13 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
         fields = line.split()
         if not fields or fields[0].upper() != "SPEAKER":  # a comment, or words and noises
             continue
-        try:
-            recording, channel, onset, duration, _, _, speaker = fields[1:8]
-            start, end = float(onset), round(float(onset) + float(duration), 9)
-            if not math.isfinite(end):
-                raise ValueError(end)
-        except ValueError:
+        if not (turn := _TURN.fullmatch(" ".join(fields))):
             raise ValueError(
                 f"{path}: line {number} is no turn in RTTM, such as "
                 "'SPEAKER visit 1 4.0 1.5 <NA> <NA> child <NA> <NA>'."
-            ) from None
+            )
+        recording, channel, onset, duration, speaker = turn.groups()
+        start, end = float(onset), round(float(onset) + float(duration), 9)
         turns[recording][speaker].append(
             Mark(start, end, speaker, channel=int(channel) if channel.isdecimal() else 0)
         )
@@ -37,6 +44,7 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
             _tiers(speakers),
             subject=recording if len(turns) > 1 else path.stem,
             links=[Link(recording)],
+            padding=_PADDING,
         )
         for recording, speakers in turns.items()
     ]

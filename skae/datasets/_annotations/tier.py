@@ -41,6 +41,8 @@ class Annotation:
     links: Sequence[Link] = ()
     #: When the annotated sound starts and ends, if the format says.
     domain: tuple[float, float] | None = None
+    #: The seconds by which a mark may run past the end of the sound, and be cut there.
+    padding: float = 0.0
     #: The files that may be that recording, once they have been looked for.
     recordings: Sequence[Path] = ()
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skae._utils.atomic import write_atomically
+from skae._utils.tables import probabilities_of
 from skae.audio import audio_duration
 from skae.datasets._annotations import audacity, elan, textgrid
 from skae.datasets._annotations.tier import Mark, Tier, is_ours
@@ -115,7 +116,7 @@ def _tiers(table: pd.DataFrame, texts: dict[str, list[str]], path: Path) -> list
 
 def _texts(table: pd.DataFrame) -> dict[str, list[str]]:
     """What to write on each tier, for each row."""
-    shares = table.filter(regex="^p_(?!category_)")
+    shares = probabilities_of(table)[0]
     if shares.size:
         table = table.assign(
             probability=shares.max(axis=1).where(table["predicted"].notna()).round(2)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 from python_calamine import (
@@ -18,9 +19,10 @@ from skae.datasets._text import decode
 Grid = list[list[str]]
 
 #: The extensions of the sheets that are read, in lower case.
-SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".arff")
 _WORKBOOK_MAGIC = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = ",;\t|"
+_ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""")
 _LARGEST = 100_000_000
 _MOST_CELLS = 20_000_000
 
@@ -34,15 +36,32 @@ def read_grids(path: Path, encoding: str | None) -> dict[str, Grid]:
             file.seek(0)
             return _read_workbook(path, file)
     text, grids, faults = decode(path, encoding), {}, []
+    if len(parts := re.split(r"(?im)^\s*@data\s*$", text, maxsplit=1)) == 2:
+        return {"ARFF": _read_arff(path, *parts)}
     for separator in [mark for mark in _SEPARATORS if mark in text] or [","]:
         lines = io.StringIO(text, newline="")
         try:
-            grids[separator] = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            grids[separator] = [list(map(_unquoted, row)) for row in rows]
         except csv.Error as error:  # under a wrong separator, a wide row is too long a cell
             faults.append(error)
     if not grids:
         raise ValueError(f"{path}: it cannot be read as CSV ({faults[0]}).")
     return grids
+
+
+def _unquoted(cell: str) -> str:
+    """openSMILE puts names in single quotes."""
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] in "'\"" else cell
+
+
+def _read_arff(path: Path, head: str, data: str) -> Grid:
+    """Weka's format, which openSMILE writes. SciPy's reader refuses its column of names."""
+    lines = [line for line in data.splitlines() if not line.lstrip().startswith("%")]
+    if any(line.lstrip().startswith("{") for line in lines):
+        raise ValueError(f"{path}: it is a sparse ARFF file. Save it as a dense one, or as CSV.")
+    rows = csv.reader(lines, quotechar="'", escapechar="\\", skipinitialspace=True)
+    return [list(map(_unquoted, row)) for row in (_ATTRIBUTE.findall(head), *rows)]
 
 
 def _read_workbook(path: Path, file: io.BufferedReader) -> dict[str, Grid]:

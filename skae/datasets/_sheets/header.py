@@ -3,30 +3,17 @@
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from skae._utils.cells import tidy
+from skae._utils.cells import identity, tidy
+from skae._utils.names import header_key, is_called
 from skae.datasets._corpus import ROLES
 from skae.datasets._sheets.cells import Grid
 
 #: For each role: the header that the user named, None to recognise one, or False for none.
 Wanted = Mapping[str, str | bool | None]
 
-_UNIT = "(?:time)?(?:in)?(?:s|secs?|seconds|ms|msec|milliseconds|(?:hh)?(?:mm)?ss(?:s|ms|msec)?)?"
-#: Headers that are recognised, as patterns of falling priority.
-_HEADERS = {
-    "path": ("path|filepath", "file|filename", "recording|audio|wav|clip"),
-    "label": ("label|emotion", "class"),
-    "speaker": ("speaker|speakerid", "participant|participantid|subject|actor"),
-    "category": ("category", "group"),
-    "start": ("start", f"(?:start|begin){_UNIT}", f"(?:onset|tmin|xmin|tstart|tbeg|from){_UNIT}"),
-    "end": ("end", f"(?:end|stop){_UNIT}", f"(?:offset|tmax|xmax|tend|to){_UNIT}"),
-    # In a sheet of people, these stand for the speaker too.
-    "person": ("(?:subject|child|patient|person|participant)(?:id|code)", "id|code", "child|name"),
-}
-_DURATION = re.compile(f"(?:duration|t?dur|length|len){_UNIT}")
-_OFFSET = re.compile(f"offset{_UNIT}")
 #: A header is within so many rows.
 _TOP = 100
 _FEATURE_NAME = re.compile(r"\w+(\.\w+)+")
@@ -52,9 +39,8 @@ class Table:
         return {role: tidy(self.header[at]).lower() for role, at in self.columns.items()}
 
     def is_in_milliseconds(self, role: str) -> bool:
-        return bool(
-            re.search(r"(?<!ss)(ms|msec|milliseconds)$", _key(self.header[self.columns[role]]))
-        )
+        key = header_key(self.header[self.columns[role]])
+        return bool(re.search(r"(?<!ss)(ms|msec|milliseconds)$", key))
 
 
 def find_table(
@@ -74,10 +60,10 @@ def find_table(
         top = [row for grid in grids.values() for row in grid[:10]]
         widest = max(top, key=lambda row: sum(map(bool, row)), default=[])
         names = [wanted[role] or {"label": "emotion"}.get(role, role) for role in needed]
+        options = " and ".join(f"`{role}_column`" for role in needed)
         raise NoHeaderError(
             f"{path}: no header has columns {' and '.join(map(repr, names))}; the likeliest row "
-            f"has {str(widest)[:200]}. Rename them, or name the {' and '.join(needed)} columns to "
-            "use."
+            f"has {str(widest)[:200]}. Rename them, or give them as {options}."
         )
     [(grid, at)] = found.values()
     header = grid[at]
@@ -88,33 +74,32 @@ def find_table(
     }
     if not rows:
         raise ValueError(f"{path}: there are no rows below the header.")
-    return Table(header, _assign_roles(path, header, wanted), rows)
+    table = Table(header, {}, rows)
+    for role in ROLES:
+        if found_at := _candidates(header, role, wanted):
+            table.columns[role] = _the_one(path, table, role, found_at)
+        elif isinstance(wanted[role], str):
+            raise ValueError(f"{path}: there is no column {wanted[role]!r} among {header}.")
+    _settle_times(path, header, wanted, table.columns)
+    return table
 
 
 def find_people(path: Path, grids: dict[str, Grid], wanted: Wanted) -> Table:
     """A table with one row a person or a recording. A named column may be another sheet's."""
-    grids = {name: grid for name, grid in grids.items() if _key(name) == "participants"} or grids
-    wanted = {**wanted, "start": False, "end": False, "person": None}
+    grids = {x: grid for x, grid in grids.items() if header_key(x) == "participants"} or grids
+    wanted = {**wanted, "path": wanted["path"] or None, "start": False, "end": False}
     wanted = as_found(wanted, grids, ROLES)
-    for key in ("speaker", "path", "person"):
+    if wanted["label"] is None:  # a child's class is one at school
+        wanted = {**wanted, "school": "class"}
+    # An id is a person's only for want of another column: beside a file, it counts the visits.
+    attempts = [("speaker", wanted), ("path", wanted), ("speaker", {**wanted, "speaker": "id"})]
+    for key, attempt in attempts[: 3 if wanted["speaker"] is None else 2]:
         with suppress(NoHeaderError):
-            table = find_table(path, grids, wanted, [key])
-            break
-    else:
-        raise ValueError(
-            f"{path}: no header has a column 'speaker', 'participant_id' or 'file'. Rename the "
-            "column that says whose row it is, or give it as `speaker_column`."
-        )
-    columns = dict(table.columns)
-    if "speaker" not in columns and (found := _candidates(table.header, "person", wanted)):
-        columns["speaker"] = found[0]
-    if (
-        not wanted["label"]
-        and "label" in columns
-        and _key(table.header[columns["label"]]) == "class"
-    ):
-        del columns["label"]  # a child's class is more likely one at school
-    return replace(table, columns=columns)
+            return find_table(path, grids, attempt, [key])
+    raise ValueError(
+        f"{path}: no header has a column 'speaker', 'participant_id' or 'file'. Rename the "
+        "column that says whose row it is, or give it as `speaker_column`."
+    )
 
 
 def as_found(wanted: Wanted, grids: dict[str, Grid], roles: Collection[str]) -> Wanted:
@@ -123,9 +108,16 @@ def as_found(wanted: Wanted, grids: dict[str, Grid], roles: Collection[str]) -> 
     Two sheets may each have their own header for the speaker or the file. A label or a category
     that was named is that column and no other.
     """
-    cells = {_key(cell) for grid in grids.values() for row in grid[:_TOP] for cell in row}
-    lacking = [x for x in roles if isinstance(name := wanted[x], str) and _key(name) not in cells]
+    cells = {header_key(cell) for grid in grids.values() for row in grid[:_TOP] for cell in row}
+    lacking = [x for x in roles if wanted[x] and header_key(wanted[x]) not in cells]
     return {**wanted, **{x: None if x in ("speaker", "path") else False for x in lacking}}
+
+
+def column_of_files(headers: Collection[str], wanted: Wanted) -> str | None:
+    """In a table of features: the one that was named, one on the list, or openSMILE's "name"."""
+    named = [x for x in headers if wanted["path"] and header_key(x) == header_key(wanted["path"])]
+    listed = [x for x in headers if is_called(x, "path")]
+    return next(iter(named or listed or {"name"} & set(headers)), None)
 
 
 def is_our_output(grids: dict[str, Grid]) -> bool:
@@ -138,50 +130,34 @@ def is_our_output(grids: dict[str, Grid]) -> bool:
     )
 
 
-def is_path_header(header: str) -> bool:
-    return any(re.fullmatch(pattern, _key(header)) for pattern in _HEADERS["path"])
-
-
-def _key(header: str) -> str:
-    return re.sub(r"[\s_.:#()\[\]-]", "", tidy(header).casefold())
-
-
 def _candidates(header: list[str], role: str, wanted: Wanted) -> list[int]:
-    choice = wanted[role]
-    if choice is False:
-        return []
-    taken = {_key(x) for other, x in wanted.items() if other != role and isinstance(x, str)}
-    keys = {at: key for at, key in enumerate(map(_key, header)) if key not in taken}
-    for pattern in [re.escape(_key(choice))] if isinstance(choice, str) else _HEADERS[role]:
-        if found := [at for at, key in keys.items() if re.fullmatch(pattern, key)]:
-            return found
-    return []
+    """The column that the user named, or else all that the list names. None has two roles."""
+    taken = {header_key(x) for other, x in wanted.items() if other != role and x}
+    free = {at: name for at, name in enumerate(header) if header_key(name) not in taken}
+    if (choice := wanted[role]) is None:
+        return [at for at, name in free.items() if is_called(name, role)]
+    return [at for at, name in free.items() if choice and header_key(name) == header_key(choice)]
 
 
-def _assign_roles(path: Path, header: list[str], wanted: Wanted) -> dict[str, int]:
-    columns = {}
-    for role in ROLES:
-        found = _candidates(header, role, wanted)
-        if len(found) > 1:
-            raise ValueError(
-                f"{path}: each of the columns {[header[at] for at in found]} could be the "
-                f"{role}; name the {role} column to use."
-            )
-        if found:
-            columns[role] = found[0]
-        elif isinstance(wanted[role], str):
-            raise ValueError(f"{path}: there is no column {wanted[role]!r} among {header}.")
-    _settle_times(path, header, wanted, columns)
-    return columns
+def _the_one(path: Path, table: Table, role: str, found: list[int]) -> int:
+    """Of the columns that could have a role. Which it is matters only if their cells differ."""
+    if found[1:] and any(
+        len({identity(row[at]) for at in found}) > 1 for row in table.rows.values()
+    ):
+        raise ValueError(
+            f"{path}: each of the columns {[table.header[at] for at in found]} could be the "
+            f"{role}. Give the right one as `{role}_column`, or rename the others."
+        )
+    return found[0]
 
 
 def _settle_times(path: Path, header: list[str], wanted: Wanted, columns: dict[str, int]) -> None:
     """Leave a start with an end or a duration among the roles, or else no times at all."""
-    keys = list(map(_key, header))
-    durations = [at for at, key in enumerate(keys) if _DURATION.fullmatch(key)]
+    keys = list(map(header_key, header))
+    durations = [at for at, key in enumerate(keys) if is_called(key, "duration")]
     if durations and False not in (wanted["start"], wanted["end"]):
         # Beside a duration, a lone "offset" is how far into the file a stretch starts.
-        if "start" not in columns and "end" in columns and _OFFSET.fullmatch(keys[columns["end"]]):
+        if "start" not in columns and "end" in columns and keys[columns["end"]].startswith("off"):
             columns["start"] = columns.pop("end")
         if "start" in columns and columns.get("end", durations[0]) in durations:
             columns["duration"] = columns.pop("end", durations[0])
@@ -189,7 +165,7 @@ def _settle_times(path: Path, header: list[str], wanted: Wanted, columns: dict[s
     if len(times) == 1:
         name = header[columns.pop(times[0])]
         # On its own, an "onset" is more likely that of an illness.
-        is_time = wanted[times[0]] or _key(name).startswith(("start", "begin", "end"))
+        is_time = wanted[times[0]] or header_key(name).startswith(("start", "begin", "end"))
         if is_time and False not in (wanted["start"], wanted["end"]):
             raise ValueError(
                 f"{path}: segments need a column 'start' and a column 'end' or 'duration', but "

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from skae._utils.cells import is_missing, tidy
+from skae._utils.names import is_called
 from skae.datasets._corpus import ROLES, Corpus, is_bookkeeping
 from skae.datasets._files import SOUND_NAME
 from skae.datasets._numbers import find_words, is_no_number
@@ -20,12 +21,12 @@ from skae.datasets._sheets.header import (
     Table,
     Wanted,
     as_found,
+    column_of_files,
     find_table,
     is_our_output,
-    is_path_header,
 )
 from skae.datasets._sheets.locate import find_elsewhere, literal_path, locate_all
-from skae.datasets._sheets.times import look_for_times, read_times
+from skae.datasets._sheets.times import read_times, refuse_unread_times
 from skae.datasets._table.check import Check
 from skae.datasets._table.listing import Listing
 
@@ -47,10 +48,10 @@ class SheetReader:
     def read(self, path: Path) -> Corpus:
         """The sheet as a list of recordings, or else as a table of features."""
         grids = self._grids(path)
-        if self.wanted["path"] is None:
+        if self.wanted["path"] is not False:
             with suppress(NoHeaderError):
                 features = self._find(path, grids, has_files=False)
-                if _has_only_features(features, path.absolute().parent):
+                if _has_only_features(features, path.absolute().parent, self.wanted):
                     return self._corpus(path, features)
         return self._corpus(path, self._find(path, grids, self.wanted["path"] is not False))
 
@@ -73,8 +74,13 @@ class SheetReader:
             **as_found(self.wanted, grids, self.elsewhere),
             **({} if has_files else _NO_FILES),
         }
-        needed = ["path"] * has_files + ["label"] * self.needs_labels
-        return find_table(path, grids, wanted, needed or ["speaker"])
+        if needed := ["path"] * has_files + ["label"] * self.needs_labels:
+            return find_table(path, grids, wanted, needed)
+        # The participants' sheet has the labels, so this one needs only what joins the two.
+        top = [cell for grid in grids.values() for row in grid[:10] for cell in row]
+        if "path" in self.elsewhere and (name := column_of_files(top, self.wanted)):
+            return find_table(path, grids, {**wanted, "file": name}, ["file"])
+        return find_table(path, grids, wanted, ["speaker"])
 
     def _grids(self, path: Path) -> dict[str, Grid]:
         grids = read_grids(path, self.encoding)
@@ -88,7 +94,9 @@ class SheetReader:
         listing, check = self._listing(path, table), self.check
         if "label" not in listing.table:
             listing.table["label"], check = "", replace(check, allow_unlabelled=True)
-        return replace(check.corpus(listing), sheet=path, headers=table.role_headers)
+        headers = table.role_headers
+        origins = {role: f"the column {name!r} of {path.name}" for role, name in headers.items()}
+        return replace(check.corpus(listing), sheet=path, headers=headers, origins=origins)
 
     def _listing(self, path: Path, table: Table) -> Listing:
         """The rows, with files found and times read."""
@@ -98,7 +106,7 @@ class SheetReader:
         if "path" in frame:
             _find_files(listing, self.check.allow_missing)
             if "start" not in frame and False not in (self.wanted["start"], self.wanted["end"]):
-                look_for_times(listing)
+                refuse_unread_times(listing)
             if "channel" in frame:
                 read_channels(listing)
         return listing
@@ -151,6 +159,8 @@ def _find_files(listing: Listing, allow_missing: bool) -> None:
             f"Files of these names are in {there}. If they are the ones, move the sheet there, "
             f"or start each path with '{name}/'."
         )
+    elif found and not any(found.values()):
+        listing.add_cause("To use its numbers and no recordings, name them as `feature_columns`.")
 
 
 def _names(table: Table) -> dict[int, str]:
@@ -164,18 +174,18 @@ def _names(table: Table) -> dict[int, str]:
     return names
 
 
-def _has_only_features(table: Table, folder: Path) -> bool:
+def _has_only_features(table: Table, folder: Path, wanted: Wanted) -> bool:
     """Whether a sheet has columns of numbers, and none that names recordings to use instead."""
     sample = list(table.rows.values())[:50]
-    n_numeric, names_files = 0, False
+    n_numeric, names_files, files = 0, bool(wanted["path"]), column_of_files(table.header, wanted)
     for at, header in enumerate(table.header):
         cells = [row[at] for row in sample if not is_no_number(row[at])]
         if at in table.columns.values() or not cells:
             continue
-        if not (find_words(cells) or is_bookkeeping(header) or is_path_header(header)):
+        if not (find_words(cells) or is_bookkeeping(header) or header == files):
             n_numeric += 1
         elif any(locate_all(folder, {row[at] for row in table.rows.values()} - {""}).values()):
             return False
         else:
-            names_files |= any(map(SOUND_NAME.fullmatch, cells)) or is_path_header(header)
+            names_files |= any(map(SOUND_NAME.fullmatch, cells)) or is_called(header, "path")
     return n_numeric >= (_MANY_FEATURES if names_files else 1)

@@ -2,22 +2,15 @@
 
 import math
 import re
-import warnings
-from itertools import pairwise
 
 import pandas as pd
 
-from skae._utils.cells import is_missing
-from skae.datasets._corpus import ROLES
 from skae.datasets._numbers import find_words, is_no_number, parse_numbers, parse_time
 from skae.datasets._sheets.header import Table
 from skae.datasets._table.listing import Listing
-from skae.datasets._table.stretches import SLACK, length_of
 
 #: How people and pandas say "to the file's own start or end". Other gaps are times not known.
 _OPEN = ("", "nat", "inf")
-#: Among more columns than this, some two will look like times by chance.
-_FEW_COLUMNS = 6
 
 
 def read_times(listing: Listing, table: Table) -> None:
@@ -53,39 +46,15 @@ def read_times(listing: Listing, table: Table) -> None:
     frame["start"], frame["end"] = starts, ends if "end" in roles else (starts + ends).round(9)
 
 
-def look_for_times(listing: Listing) -> None:
-    """Where files are taken whole, point out two columns that look like a start and an end."""
-    frame = listing.table.dropna(subset="path")
-    others = [name for name in frame if name not in ROLES]
-    advice = "name them as the start and end columns, in seconds"
-    for first in others:
+def refuse_unread_times(listing: Listing) -> None:
+    """Where files would be taken whole, ask about a pair such as start_sample and end_sample."""
+    for first in listing.table:
         for word, opposite in (("start", "end"), ("start", "stop"), ("begin", "end")):
-            second = first.replace(word, opposite)
-            if second != first and second in others and _as_stretches(frame[first], frame[second]):
-                raise ValueError(
-                    f"{listing.source}: are {first!r} and {second!r} times in the recordings? If "
-                    f"so, {advice}. If each file is to be used whole, rename them."
-                )
-    for first, second in pairwise(others if len(others) <= _FEW_COLUMNS else ()):
-        times = _as_stretches(frame[first], frame[second])
-        if times and all(
-            end - start > SLACK and end <= length_of(frame["path"][row]) + SLACK < math.inf
-            for row, (start, end) in times.items()
-        ):
-            warnings.warn(
-                f"{listing.source}: each file is used whole. If {first!r} and {second!r} are "
-                f"times in the recordings, {advice}.",
-                stacklevel=2,
-            )
-
-
-def _as_stretches(starts: pd.Series, ends: pd.Series) -> dict[int, tuple[float, float]]:
-    """The rows that have both cells, if in all of them these are times that run forwards."""
-    times = {}
-    for row, *cells in zip(starts.index, starts, ends, strict=True):
-        if not any(map(is_missing, cells)):
-            start, end = map(parse_time, cells)
-            if start is None or end is None or end <= start:
-                return {}
-            times[row] = start, end
-    return times
+            if word in first and (second := first.replace(word, opposite)) in listing.table:
+                times = listing.table[[first, second]].map(parse_time).dropna()
+                if len(times) and (times[first] < times[second]).all():
+                    raise ValueError(
+                        f"{listing.source}: are {first!r} and {second!r} times in the recordings? "
+                        "If so, give them as `start_column` and `end_column`, in seconds. If each "
+                        "file is to be used whole, rename them."
+                    )

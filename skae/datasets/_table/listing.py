@@ -1,7 +1,7 @@
 """What a reader found, before it is checked."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,11 +36,11 @@ class Listing:
         if cause not in self._causes:
             self._causes.append(cause)
 
-    def refuse_faults(self) -> None:
-        """One error for all that is wrong."""
+    def refuse_faults(self, rows: Iterable[int] | None = None) -> None:
+        """One error for all that is wrong, or with these rows."""
         faults = self.file_faults + [
             f"{self.places[row]}: {fault}"
-            for row in sorted(self._faults.keys() & set(self.table.index))
+            for row in sorted(self._faults.keys() & set(self.table.index if rows is None else rows))
             for fault in self._faults[row]
         ]
         refuse(self.source, self.kind, faults, self._causes)

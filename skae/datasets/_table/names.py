@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from skae._utils.cells import identity, one_spelling
+from skae._utils.speakers import one_id_each
 from skae.datasets._numbers import find_words, parse_numbers, refuse_slips
 
 #: How a tie is written. Labels may have spaces and hyphens of their own, so those come second.
@@ -26,7 +27,7 @@ def unify(cells: list[str], role: str, source: Path, as_written: bool) -> list[s
             return one_spelling([x.removeprefix("'") for x in cells], map(str, numbers + 0))
         if len(set(cells)) > _MOST_CODES or any(re.fullmatch(r"-?\d+[.,]\d+", x) for x in cells):
             refuse_slips(list(filter(None, cells)), "the column of labels", source)
-    spelt = one_spelling(cells)
+    spelt = one_id_each(cells) if role == "speaker" else one_spelling(cells)
     counts = Counter(filter(None, spelt))
     doubts = chain(_slips(counts, role), _odd_ones(counts, role), _ties(list(counts), role))
     if not as_written and (doubt := next(doubts, None)):

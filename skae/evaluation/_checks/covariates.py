@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skae._utils.cells import find_missing, identity, one_spelling, tidy
+from skae._utils.cells import find_missing, one_spelling, tidy
 from skae._utils.indexing import n_rows
+from skae._utils.names import is_called
 from skae._utils.typing import Array, Matrix
 from skae._utils.wording import some_of
 from skae.evaluation._checks.finding import Finding
@@ -19,25 +20,19 @@ Covariates: TypeAlias = pd.DataFrame | Mapping[str, ArrayLike] | None
 #: A column with more values than this is a measure, or else hardly a set of groups.
 MOST_CODES = 6
 
-_USUAL = re.compile(
-    r"(speaker|participant|subject|child|patient|recording|chronological)? ?"
-    r"(sex|gender|age|site|centre|center|clinic|hospital|school|room|location|device|recorder"
-    r"|microphone|mic|phone|language|accent|dialect)"
-    r"( ?(id|name|type|model|group|(in ?)?(years?|yrs?|months?|mos?|days)))?"
-    r"|(age|sex|gender) .*"
-)
 #: Years, months and perhaps days: 6;10.18 as CHAT has it, 6:10, 6y10m, or 6 years 10 months.
 _AGE = re.compile(
     r"(\d{1,3}) ?(?:[;:]|y[a-z]*[.,]?) ?(?:(0?\d|1[01]) ?(?:[.;:]|m[a-z]*[.,]?|$) ?"
     r"(?:(\d{1,2}) ?(?:d[a-z]*)?)?)?"
 )
-_SEXES = {"m", "f"}, {"male", "female"}, {"boy", "girl"}, {"man", "woman"}
+#: How the oldest are written, so that nobody can be told by their age: 89+, >89, 90 or older.
+_BOUND = re.compile(r"^[<>≤≥]=? ?|(?<=\d) ?(\+|(or|and) (older|over|above))$")
 
 
 def usual_covariates(table: pd.DataFrame) -> pd.DataFrame:
-    """Pick the columns that are named like sex, age, site, device or language.
+    """Pick the columns called age, sex, gender, site, clinic, room, device, microphone or language.
 
-    So is one that holds sexes, or ages such as ``6;10.18``, under any name.
+    An age may have its unit, as in ``age_months``.
 
     These are what the command line checks by default. Pass them on as the `covariates` of
     :func:`evaluate`.
@@ -60,14 +55,10 @@ def usual_covariates(table: pd.DataFrame) -> pd.DataFrame:
     --------
     >>> import pandas as pd
     >>> from skae.evaluation import usual_covariates
-    >>> list(usual_covariates(pd.DataFrame(columns=["Sex", "age_months", "notes"])))
+    >>> list(usual_covariates(pd.DataFrame(columns=["Sex", "age_months", "age_at_onset"])))
     ['Sex', 'age_months']
     """
-    words = (" ".join(re.findall(r"[a-z0-9]+", str(name).lower())) for name in table.columns)
-    columns = zip(words, table.items(), strict=True)
-    return table.loc[
-        :, [bool(_USUAL.fullmatch(x)) or _holds_sex_or_age(y) for x, (_, y) in columns]
-    ]
+    return table.loc[:, [is_called(name, "age", "covariate") for name in table.columns]]
 
 
 def read_covariates(given: Covariates, X: Matrix) -> pd.DataFrame:
@@ -127,20 +118,10 @@ def _read(column: pd.Series) -> pd.Series:
 
 def _number(text: str) -> float:
     """NaN if it is none. An age is in years."""
-    if age := _AGE.fullmatch(text.lower()):
+    if age := _AGE.fullmatch(text := _BOUND.sub("", text.lower())):
         years, months, days = (int(part or 0) for part in age.groups())
         return round(years + months / 12 + days / 365, 2)
     if re.fullmatch(r"\d{4}-\d\d-\d\d.*", text):
         day = pd.to_datetime(text[:10], errors="coerce")
         return day.year + (day.day_of_year - 1) / 366
     return float(pd.to_numeric(text.replace(",", "."), errors="coerce"))
-
-
-def _holds_sex_or_age(column: pd.Series) -> bool:
-    if pd.api.types.is_numeric_dtype(column):
-        return False
-    cells = column.astype(str).unique()
-    values = {identity(x) for x, gap in zip(cells, find_missing(cells), strict=True) if not gap}
-    return values in _SEXES or (
-        bool(values) and all(";" in x and _AGE.fullmatch(x) for x in values)
-    )

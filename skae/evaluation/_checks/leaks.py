@@ -41,13 +41,14 @@ def equal_rows(X: Matrix) -> Array:
     )
 
 
-def check_copies(pairs: Array, names: Sequence[str]) -> Iterator[Finding]:
+def check_copies(pairs: Array, n_rows: int, names: Sequence[str]) -> Iterator[Finding]:
     if len(pairs):
         examples = some_of([f"{names[one]} = {names[other]}" for one, other in pairs], "; ")
         yield Finding(
             "duplicates",
             f"The same recording is on both sides of a fold, in {len(pairs)} cases ({examples}). "
-            "Each copy was kept out of training while another was tested. Check the speaker ids.",
+            f"{n_rows} rows were kept out of training while a copy was tested. Check the speaker "
+            "ids.",
         )
 
 

@@ -11,6 +11,7 @@ from scipy.special import bdtrc
 from sklearn.metrics import euclidean_distances
 
 from skae._utils.cells import find_missing
+from skae._utils.codes import find_code
 from skae._utils.typing import Array
 from skae._utils.wording import some_of
 from skae.evaluation._checks.columns import are_items
@@ -42,6 +43,17 @@ def check_gaps(cells: Array, role: str) -> Iterator[Finding]:
             "missing",
             f"In {counts[gaps].sum()} rows the {role} is {marks}, which counted as a {role} like "
             f"any other. If it means that the {role} is not known, leave those rows out.",
+        )
+
+
+def check_codes(*tables: pd.DataFrame) -> Iterator[Finding]:
+    columns = (item for table in tables for item in table.select_dtypes("number").items())
+    found = {f"{x} in {name!r}": 0 for name, cells in columns if (x := find_code(cells.to_numpy()))}
+    if found:
+        yield Finding(
+            "missing",
+            f"Far from the other values lies {some_of(list(found))}, which counted as a number. If "
+            "it stands for a gap, put NaN in its place, or leave those rows out.",
         )
 
 

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skae._utils.parameters import check_number
+from skae._utils.speakers import id_texts, one_id_each
 from skae._utils.typing import Array
 
 Folds = list[tuple[Array, Array]]
@@ -43,7 +45,7 @@ def speaker_folds(
     y : array-like of shape (n_samples,)
         Labels. Floats are taken for ratings, and are not balanced.
     speakers : array-like of shape (n_samples,)
-        Who speaks in each row.
+        Who speaks in each row. Ids that differ only in case, spacing or leading zeros are one.
     n_folds : int, default=3
         How many. With fewer speakers than that, there is one fold a speaker.
     random_state : int, default=0
@@ -67,6 +69,8 @@ def speaker_folds(
     """
     from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold
 
+    if not pd.api.types.is_numeric_dtype(pd.Series(speakers).infer_objects()):
+        speakers = one_id_each(id_texts(np.asarray(speakers, object), "speaker"))
     y, (voices, speakers) = np.asarray(y), np.unique(speakers, return_inverse=True)
     if len(voices) < 2:
         raise ValueError("There is only one speaker, so none is left to test on.")
