@@ -5,5 +5,6 @@ may name, `_values` how plain values are written, and `_format_1` reads the file
 """
 
 from skae.persistence._file import find_heard, load, save
+from skae.persistence._file import format_model as format_model
 
 __all__ = ["find_heard", "load", "save"]

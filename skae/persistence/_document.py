@@ -34,7 +34,9 @@ from skae.persistence._values import KINDS
 
 Node: TypeAlias = Any
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+#: The attribute in which a loaded model keeps whom it has heard. It is no part of its state.
+HEARD = "_skae_heard"
 
 #: What scikit-learn may put on any estimator: in `fit`, `set_output` and `set_fit_request`.
 _COMMON = {"n_features_in_", "feature_names_in_", "_sklearn_output_config", "_metadata_request"}
@@ -46,6 +48,8 @@ class Document:
     arrays: list[Array] = field(default_factory=list)
     #: The values that have no node of their own. Only files that skops helped to write hold any.
     others: list[object] = field(default_factory=list)
+    #: What the objects held under `HEARD`.
+    heard: list[Any] = field(default_factory=list)
 
 
 def take_apart(model: object) -> Document:
@@ -69,6 +73,8 @@ def take_apart(model: object) -> Document:
         if (declaration := declaration_of(cls)) or is_trusted(cls):
             written[id(value)] = value, {"same": (number := len(written))}
             state = _state_of(value, declaration)
+            if heard := state.pop(HEARD, None):
+                document.heard.append(heard)
             return {
                 "class": declaration.name if declaration else public_name(cls),
                 "id": number,
@@ -133,8 +139,8 @@ def _fits_float32(array: Array) -> bool:
 
 def _state_of(value: object, declaration: Declaration | None) -> State:
     if declaration is None:
-        return _without_memory(value.__getstate__() or {})  # type: ignore[arg-type]
-    kept = _COMMON | set(declaration.fitted)
+        return _without_memory(dict(value.__getstate__() or {}))  # type: ignore[call-overload]
+    kept = {*_COMMON, *declaration.fitted, HEARD}
     return _without_memory(
         {name: item for name, item in vars(value).items() if name in kept or name[0] != "_"}
     )

@@ -19,9 +19,15 @@ import skae
 from skae._utils.atomic import write_atomically
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import id_texts
-from skae.persistence._document import FORMAT_VERSION, Document, put_together, take_apart
+from skae.persistence._document import FORMAT_VERSION, HEARD, Document, put_together, take_apart
 from skae.persistence._names import UntrustedError, full_name
-from skae.persistence._speakers import heard_among, put_back_enrolled, take_out_speakers
+from skae.persistence._speakers import (
+    fit_of,
+    heard_among,
+    put_back_enrolled,
+    read_heard,
+    take_out_speakers,
+)
 
 _MANIFEST, _MODEL, _ARRAY, _OTHERS = "skae.json", "model.json", "arrays/{}.npy", "others.skops"
 _LARGEST = 1 << 32
@@ -61,7 +67,8 @@ def save(
         The file to write, by convention with the extension ``.skae``.
     speakers : iterable, optional
         The ids of the speakers that the model was trained on, so that :func:`find_heard` can catch
-        them in a test set.
+        them in a test set. A model that was loaded, and not fitted since, keeps those of its file
+        unless you give others, or ``[]`` for none.
     share_speakers : bool, default=False
         Whether anyone who has the file may read those ids, and use the speakers enrolled in a
         :class:`SpeakerScaler`. By default both are encrypted, with a key that stays on this
@@ -84,11 +91,19 @@ def save(
     >>> import skae
     >>> skae.save(skae.SparseAutoencoder(2).fit(load_iris().data), "iris.skae")
     """
+    write_atomically(path, format_model(model, speakers, share_speakers))
+
+
+def format_model(
+    model: BaseEstimator, speakers: Iterable[object] | None, share_speakers: bool = False
+) -> bytes:
+    """What `save` would write."""
     check_is_fitted(model)
     check_flag("share_speakers", share_speakers)
     try:
-        document, heard = take_apart(model), [] if speakers is None else speakers
-        people = take_out_speakers(document, id_texts(heard, "speaker"), share_speakers)
+        document = take_apart(model)
+        heard = None if speakers is None else id_texts(speakers, "speaker")
+        people = take_out_speakers(document, heard, share_speakers)
         members = _members_of(document)
         _model_of(members)  # what is saved is sure to load
     except UntrustedError as error:
@@ -105,7 +120,7 @@ def save(
         for name, member in (members | people).items():
             method = zipfile.ZIP_STORED if name in floats else zipfile.ZIP_DEFLATED
             archive.writestr(name, member, method)
-    write_atomically(path, content.getvalue())
+    return content.getvalue()
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -150,6 +165,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         check_is_fitted(model)
     except Exception as error:  # a file can fail in as many ways as it can be edited
         raise ValueError(f"{path}: the model cannot be loaded: {error}") from error
+    checksums = json.loads(members[_MANIFEST]).get("speakers", ())
+    if (heard := read_heard(members, checksums)).members:
+        setattr(model, HEARD, heard._replace(fit=fit_of(model)))
     for warning in caught:
         if getattr(warning.message, "estimator_name", None) not in _PLAIN_CONTAINERS:
             warnings.warn(warning.message, stacklevel=2)
@@ -193,8 +211,8 @@ def find_heard(path: str | os.PathLike[str], speakers: Iterable[object]) -> list
     ['A02']
     """
     members = _read(path)
-    checksums = json.loads(members[_MANIFEST]).get("speakers", ())
-    return sorted(heard_among(set(id_texts(speakers, "speaker")), members, checksums))
+    heard = read_heard(members, json.loads(members[_MANIFEST]).get("speakers", ()))
+    return sorted(heard_among(set(id_texts(speakers, "speaker")), heard))
 
 
 def _members_of(document: Document) -> dict[str, bytes]:

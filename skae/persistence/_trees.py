@@ -31,9 +31,14 @@ def build_tree(shape: tuple[Any, ...], state: State) -> object:
     stump = DecisionTreeRegressor(random_state=0).fit(np.eye(2, shape[0]), [0, 1]).tree_
     cls, stump_shape, stump_state = stump.__reduce__()
     complete = stump_state["nodes"][np.where(is_inner, 0, 1)]
-    for field in nodes.dtype.names:
+    # A newer tree has more than that, which says nothing unless a column is categorical.
+    if any(np.any(counts > 0) for counts in shape[len(stump_shape) :]):
+        raise ValueError(
+            "a decision tree in it has categorical splits, which take scikit-learn 1.10 or later"
+        )
+    for field in set(nodes.dtype.names) & set(complete.dtype.names):
         complete[field] = nodes[field]
-    tree = cls(*shape, *stump_shape[len(shape) :])
+    tree = cls(*shape[: len(stump_shape)], *stump_shape[len(shape) :])
     tree.__setstate__(state | {"nodes": complete})
     return tree
 

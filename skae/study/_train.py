@@ -1,7 +1,6 @@
 """From a corpus to a model, and its file."""
 
 import os
-import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from skae._utils.options import as_list, notes
 from skae._utils.speakers import check_labels_vary, with_speakers
 from skae.audio import ClipTransformer
 from skae.datasets import Corpus, stack_rows
+from skae.persistence import format_model
 from skae.study._held_out import spelt_as
 from skae.study._model import (
     ModelOptions,
@@ -135,10 +135,7 @@ def train_on_corpus(
     # How this run went about its work is no part of the model.
     Run("train").configure([*fitted.get_params().values(), *fitted_parts(fitted, ClipTransformer)])
     if out is not None:
-        with tempfile.TemporaryDirectory() as folder:
-            skae.save(fitted, file := Path(folder, "model.skae"), speakers=corpus.speakers)
-            content = file.read_bytes()
-        run.write({Path(out): content})
+        run.write({Path(out): format_model(fitted, corpus.speakers)})
     return Training(fitted, options, corpus, skipped)
 
 

@@ -45,6 +45,7 @@ from sklearn.tree import DecisionTreeClassifier
 from stored_inputs import outputs
 
 import skae
+from skae.persistence._trees import build_tree
 
 
 @pytest.fixture
@@ -281,6 +282,23 @@ def test_format_1_is_no_way_around_that(tmp_path, wine):
     rewrite(path, model=skops.io.dumps(FunctionTransformer(os.path.basename).fit(wine[0])))
     with pytest.raises(ValueError, match=r"basename.*does not trust"):
         skae.load(path)
+
+
+def test_a_tree_with_the_fields_of_a_newer_scikit_learn(wine):
+    tree = DecisionTreeClassifier().fit(*wine).tree_
+    _, shape, state = tree.__reduce__()
+    names = state["nodes"].dtype.names
+    nodes = np.zeros(
+        tree.node_count, [*((x, state["nodes"].dtype[x]) for x in names), ("new", "i1")]
+    )
+    for name in names:
+        nodes[name] = state["nodes"][name]
+    X, counts = wine[0].astype(np.float32), np.full(13, -1)
+    assert np.array_equal(
+        build_tree((*shape, counts), state | {"nodes": nodes}).predict(X), tree.predict(X)
+    )
+    with pytest.raises(ValueError, match=r"categorical splits, which take scikit-learn 1\.10"):
+        build_tree((*shape, counts + 4), state | {"nodes": nodes})
 
 
 def test_a_tree_that_points_outside_itself(wine, tmp_path):

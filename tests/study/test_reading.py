@@ -1,6 +1,7 @@
 """A study says how it was read, and shows nothing that it did not use."""
 
 import json
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,11 @@ from command_line import run
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+import skae
 from skae.audio import LogMelPatch
 from skae.datasets import load_corpus
 from skae.evaluation import compare_groups, speaker_folds
-from skae.study import ModelOptions, evaluate_corpus, label_files
+from skae.study import ModelOptions, evaluate_corpus, label_files, train_on_corpus
 
 IDS, SMALL = np.arange(1, 13), ModelOptions(settings={"hidden_layer_sizes": 2})
 QUICK = "--label-column diagnosis --jobs 1 --set hidden_layer_sizes=2 --out results".split()
@@ -112,3 +114,9 @@ def test_a_tag_is_not_pooled_across_recordings(corpus):
     with pytest.raises(ValueError, match="is 'CHI' one person"):
         label_files(model, "turns.csv", per_speaker=True)
     assert len(label_files(model, "turns.csv", per_speaker=True, one_speaker=True)) == 1
+
+
+def test_training_needs_no_temporary_folder(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "no such folder")
+    train_on_corpus(write("a"), SMALL, out="m.skae")
+    assert skae.find_heard("m.skae", ["1", "99"]) == ["1"]
