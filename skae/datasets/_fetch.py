@@ -105,10 +105,15 @@ def _download(source: _Source, folder: Path) -> None:
     downloader = pooch.HTTPDownloader(headers={"User-Agent": f"skae/{__version__}"})
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        store = pooch.create(
+            scratch,
+            "",
+            registry={"archive.zip": f"md5:{source.md5}"},
+            urls={"archive.zip": source.url},
+            retry_if_failed=3,
+        )
         try:
-            archive = pooch.retrieve(
-                source.url, f"md5:{source.md5}", "archive.zip", scratch, downloader=downloader
-            )
+            archive = store.fetch("archive.zip", downloader=downloader)
         except (OSError, ValueError) as error:
             raise OSError(
                 f"Could not download {source.url}: {error}\nIf you have it, unpack it in {folder}."

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file, save
 from signals import vowel
 
 from skae.audio import SpeechEmbedding
-from skae.audio._pretrained import pooling, ranges
+from skae.audio._pretrained import digests, pooling, ranges
 from skae.audio._pretrained.checkpoint import Checkpoint
 
 MODEL, COMMIT, WEIGHTS = "lab/whisper", "a" * 40, "model.safetensors"
@@ -55,6 +55,21 @@ def header_size(content):
     return 8 + int.from_bytes(content[:8], "little")
 
 
+def part_digests(content):
+    """Of the encoder's stem and of each of its layers, as files of their own."""
+    header = json.loads(content[8 : header_size(content)])
+    names = sorted(TENSORS, key=lambda name: header[name]["data_offsets"])
+    found = []
+    for modules in [("conv", "embed"), *((f"layers.{n}.",) for n in range(12))]:
+        own = [x for x in names if x.startswith(tuple(f"model.encoder.{m}" for m in modules))]
+        tensors = [
+            ranges.RemoteTensor(x, "F32", TENSORS[x].shape, None, 0, TENSORS[x].nbytes) for x in own
+        ]
+        part = ranges.header_for(tensors) + b"".join(TENSORS[x].tobytes() for x in own)
+        found.append(hashlib.sha256(part).hexdigest())
+    return found
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_CONNECT(self):
         self.send_error(403)
@@ -63,17 +78,20 @@ class Handler(http.server.BaseHTTPRequestHandler):
         hub, path = self.server, urlsplit(self.path).path
         hub.n_requests += 1
         name = path.rpartition("/")[2]
-        if path.startswith("/api"):
-            self.answer(503)
-        elif not path.startswith(f"/{MODEL}/"):
+        if not path.startswith(f"/{MODEL}/"):
             self.answer(404, {"X-Error-Code": "RepoNotFound"})
         elif name not in hub.files:
             self.answer(404, {"X-Error-Code": "EntryNotFound"})
-        elif hub.serves_ranges and "Range" in self.headers:
+        elif hub.busy.get(request := (self.command, name)):
+            self.answer(hub.busy[request].pop())
+        elif hub.range_status == 206 and "Range" in self.headers:
             self.answer_range(hub.files[name])
+        elif hub.range_status != 200 and "Range" in self.headers:
+            self.answer(hub.range_status)
         else:
             content = hub.files[name]
-            self.answer(200, {"ETag": f'"{hashlib.sha256(content).hexdigest()}"'}, content)
+            headers = {"ETag": f'"{hashlib.sha256(content).hexdigest()}"'}
+            self.answer(200, *(hub.spoil if name.endswith("tensors") else intact)(headers, content))
 
     do_HEAD = do_GET
 
@@ -105,7 +123,7 @@ class Hub(http.server.ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files = {"config.json": CONFIG, WEIGHTS: save(TENSORS, {"format": "pt"})}
-        self.commit, self.serves_ranges, self.spoil = COMMIT, True, intact
+        self.commit, self.range_status, self.spoil, self.busy = COMMIT, 206, intact, {}
         self.n_requests = self.tensor_bytes = 0
 
 
@@ -148,6 +166,8 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(time, "sleep", lambda _: None)  # between retries
     with Hub() as server:
+        whole_digest = hashlib.sha256(server.files[WEIGHTS]).hexdigest()
+        monkeypatch.setitem(digests.PART_DIGESTS, whole_digest, part_digests(server.files[WEIGHTS]))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         point_at(f"http://127.0.0.1:{server.server_port}", monkeypatch)
         yield server
@@ -191,8 +211,27 @@ def test_a_whole_copy_is_used(hub, whole):
     assert hub.n_requests == 0
 
 
-def test_a_server_without_ranges_gives_the_whole_file(hub, whole):
-    hub.serves_ranges = False
+@pytest.mark.parametrize("status", [200, 400, 403, 416, 501])
+def test_a_server_without_ranges_gives_the_whole_file(hub, whole, status):
+    hub.range_status = status
+    assert_array_equal(embed(), embed(whole))
+
+
+@pytest.mark.parametrize("status", [200, 206], ids=["whole", "ranges"])
+def test_a_busy_hub_is_asked_again(hub, whole, status):
+    hub.range_status = status
+    hub.busy = {(verb, name): [503, 429, 503] for verb in ("HEAD", "GET") for name in hub.files}
+    assert_array_equal(embed(), embed(whole))
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+def test_weights_that_differ_from_the_hubs_digest_are_not_kept(hub, whole, is_known):
+    if not is_known:
+        hub.files[WEIGHTS] = save(TENSORS)
+    hub.spoil = flipped
+    with pytest.raises(ValueError, match="damaged, as their SHA-256 shows"):
+        embed()
+    hub.spoil = intact
     assert_array_equal(embed(), embed(whole))
 
 
@@ -203,7 +242,6 @@ def test_shards(hub, whole):
     for file in set(places.values()):
         hub.files[file] = save({x: TENSORS[x] for x in places if places[x] == file})
     assert_array_equal(embed(), embed(whole))
-    assert hub.tensor_bytes == size_of("conv", "embed", "layers.0.", "layers.1.", "layers.2.")
 
 
 @pytest.mark.parametrize(

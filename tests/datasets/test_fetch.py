@@ -2,6 +2,7 @@ import hashlib
 import http.server
 import io
 import threading
+import time
 import zipfile
 from dataclasses import replace
 
@@ -14,16 +15,18 @@ from skae.datasets import _fetch, fetch_emodb, fetch_ravdess, load_corpus
 @pytest.fixture
 def publish(monkeypatch):
     """Serve an archive of empty files on loopback, in place of a publisher's."""
-    content, requests = io.BytesIO(), []
+    content, requests, answers = io.BytesIO(), [], []
+    monkeypatch.setattr(time, "sleep", lambda _: None)  # between retries
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.headers["User-Agent"])
-            self.send_response(200)
+            self.send_response(answers.pop() if answers else 200)
             self.end_headers()
             self.wfile.write(content.getvalue())
 
-    def publish(source, names, md5=None):
+    def publish(source, names, md5=None, busy=()):
+        answers.extend(busy)
         with zipfile.ZipFile(content, "w") as archive:
             for name in names:
                 archive.writestr(name, "")
@@ -47,6 +50,11 @@ def test_downloads_once(publish, tmp_path):
             ["sadness", "08", "female"],
         ]
     assert requests == [f"skae/{__version__}"]
+
+
+def test_a_busy_server_is_asked_again(publish, tmp_path):
+    requests = publish("_EMODB", ["wav/03a01Fa.wav"], busy=[429, 503])
+    assert (len(fetch_emodb(tmp_path)), len(requests)) == (1, 3)
 
 
 def test_a_wrong_checksum_leaves_nothing(publish, tmp_path):

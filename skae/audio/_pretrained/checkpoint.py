@@ -1,6 +1,7 @@
 """A pretrained model's files, in a folder or on the Hugging Face hub."""
 
 import hashlib
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +11,19 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.audio._pretrained.digests import file_digest
 from skae.audio._pretrained.excerpt import Excerpt
-from skae.audio._pretrained.hub import downloading
+from skae.audio._pretrained.hub import downloading, patiently
 from skae.audio._pretrained.layout import (
     CONFIG,
     INDEX,
     WEIGHTS,
     has_weights,
     read_json,
+    shard_names,
     weight_files,
 )
+from skae.audio._pretrained.ranges import RemoteFile
 
-_PROCESSORS = "*processor_config.json"
+_PROCESSORS = "preprocessor_config.json", "processor_config.json"
 #: A folder's revision is a digest of these files. Stored models depend on the list.
 _DIGESTED = (CONFIG, "preprocessor_config.json", "model*.safetensors*")
 _FLOATS = ("F16", "BF16", "F32", "F64")
@@ -94,14 +97,15 @@ class Checkpoint:
         """Whether the folder has all that is needed. Transformers needs a processor's config."""
         folder = self.folder()
         return has_weights(folder) and (
-            self.architecture().is_whisper or any(folder.glob(_PROCESSORS))
+            self.architecture().is_whisper or any((folder / x).is_file() for x in _PROCESSORS)
         )
 
     def _download(self, depth: int) -> list[Path]:
         excerpt = Excerpt(self.model, self.revision)
         if self.architecture().is_whisper and (parts := excerpt.fetch(depth)):
             return parts
-        return weight_files(_download_whole(self.model, self.revision))
+        _download_whole(self.model, self.revision)
+        return weight_files(self.folder())
 
 
 class Tensors:
@@ -166,22 +170,36 @@ def _snapshot(model: str, revision: str | None) -> Path:
             folder = Path(config).parent
             if has_weights(folder) or Excerpt(model, folder.name).is_begun():
                 return folder
-        return Path(hf_hub_download(model, CONFIG, revision=revision)).parent
+        return Path(patiently(hf_hub_download, model, CONFIG, revision=revision)).parent
 
 
-def _download_whole(model: str, commit: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
+def _download_whole(model: str, commit: str) -> None:
+    """Those of the files that the model has. The weights come last, and mark it as whole."""
+    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    files = [CONFIG, _PROCESSORS, WEIGHTS, INDEX, "model-*.safetensors"]
+    def download(name: str) -> Path | None:
+        with suppress(RemoteEntryNotFoundError):
+            stated = RemoteFile.find(model, commit, name).sha256
+            _verify(file := Path(patiently(hf_hub_download, model, name, revision=commit)), stated)
+            return file
+        return None
+
     with downloading(model):
-        folder = Path(snapshot_download(model, revision=commit, allow_patterns=files))
-        # Without a connection, that returns what is here. Asking for the rest tells why it is not.
-        for file in weight_files(folder):
-            if not file.is_file():
-                with suppress(RemoteEntryNotFoundError):
-                    hf_hub_download(model, file.name, revision=commit)
-        return folder
+        for name in _PROCESSORS:
+            download(name)
+        if not download(WEIGHTS) and (index := download(INDEX)):
+            for name in shard_names(index):
+                download(name)
+
+
+def _verify(file: Path, stated: str) -> None:
+    """The hub's client checks only a file's size. A mirror may state no digest."""
+    is_stated = file.suffix == ".safetensors" and re.fullmatch("[0-9a-f]{64}", stated)
+    if is_stated and file_digest(file) != stated:
+        for path in {file.resolve(), file}:
+            path.unlink(missing_ok=True)
+        raise OSError("the weights that arrived are damaged, as their SHA-256 shows")
 
 
 def _digest(folder: Path) -> str:

@@ -1,4 +1,4 @@
-"""The first layers of a Whisper on the hub, downloaded without the rest of the model.
+"""The first layers of a Whisper whose digests we know, downloaded without the rest of the model.
 
 Part 0 is what comes before the layers, and part n is layer n. Each is a safetensors file, which
 appears only once it is whole and checked, and has its SHA-256 in its name. So a download goes on
@@ -7,14 +7,13 @@ from the parts that are here, and damage on the disk is noticed.
 
 import hashlib
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from skae._utils.atomic import write_atomically
 from skae.audio._pretrained.digests import PART_DIGESTS, file_digest
 from skae.audio._pretrained.hub import downloading
-from skae.audio._pretrained.layout import INDEX, WEIGHTS, shard_names
+from skae.audio._pretrained.layout import WEIGHTS
 from skae.audio._pretrained.ranges import RemoteFile, RemoteTensor, header_for, read_tensors
 
 
@@ -27,7 +26,7 @@ class Excerpt:
         return any(self._folder().glob("*.safetensors"))
 
     def fetch(self, depth: int) -> list[Path] | None:
-        """The parts up to layer `depth`, or None if the hub cannot give them by themselves."""
+        """The parts up to layer `depth`, or None if they cannot be had and checked alone."""
         from huggingface_hub.utils import WeakFileLock
 
         parts = range(depth + 1)
@@ -55,13 +54,16 @@ class Excerpt:
         return next((x for x in files if x.name == _file_name(part, file_digest(x))), None)
 
     def _download(self, parts: list[int]) -> None:
+        from huggingface_hub.errors import RemoteEntryNotFoundError
         from huggingface_hub.utils import tqdm
 
-        files = self._remote_files()
-        if not files or not files[0].serves_ranges():
+        try:
+            file = RemoteFile.find(self.model, self.commit, WEIGHTS)
+        except RemoteEntryNotFoundError:
             return
-        known = PART_DIGESTS.get(files[0].sha256)
-        offered = [tensor for file in files for tensor in file.tensors()]
+        if not (known := PART_DIGESTS.get(file.sha256)) or not file.serves_ranges():
+            return
+        offered = file.tensors()
         wanted = {part: [x for x in offered if _part_of(x) == part] for part in parts}
         total = sum(tensor.size for tensors in wanted.values() for tensor in tensors)
         with tqdm(desc=self.model, total=total, unit="B", unit_scale=True, disable=None) as bar:
@@ -72,21 +74,9 @@ class Excerpt:
                     bar.update(len(piece))
                 content = b"".join(pieces)
                 digest = hashlib.sha256(content).hexdigest()
-                if known and digest != known[part]:
+                if digest != known[part]:
                     raise OSError("the weights that arrived are damaged, as their SHA-256 shows")
                 write_atomically(self._folder() / _file_name(part, digest), content)
-
-    def _remote_files(self) -> list[RemoteFile]:
-        """The one file of weights, or its shards, or nothing if the model has neither."""
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import RemoteEntryNotFoundError
-
-        with suppress(RemoteEntryNotFoundError):
-            return [RemoteFile.find(self.model, self.commit, WEIGHTS)]
-        with suppress(RemoteEntryNotFoundError):
-            index = Path(hf_hub_download(self.model, INDEX, revision=self.commit))
-            return [RemoteFile.find(self.model, self.commit, x) for x in shard_names(index)]
-        return []
 
 
 def _file_name(part: int, digest: str) -> str:

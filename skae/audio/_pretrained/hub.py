@@ -1,7 +1,29 @@
-"""What went wrong with a download from the Hugging Face hub, in one line."""
+"""Asking the Hugging Face hub again while it is busy, and what went wrong, in one line."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+#: "Too many requests" and "service unavailable".
+BUSY = (429, 503)
+#: Seconds before each further try.
+_WAITS = (1, 2, 4, 8)
+
+
+def patiently(request: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """The hub's client repeats some requests itself, but not a file's GET after a 503."""
+    for seconds in _WAITS:
+        try:
+            return request(*arguments, **options)
+        except OSError as error:
+            answers = (getattr(x, "response", None) for x in (error, error.__cause__))
+            if not any(getattr(answer, "status_code", None) in BUSY for answer in answers):
+                raise
+        time.sleep(seconds)
+    return request(*arguments, **options)
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from skae.audio._pretrained.hub import BUSY, patiently
+
 #: Bytes in a request. The hub's client repeats one that fails, and the progress bar moves by one.
 _PIECE = 8_000_000
 #: A safetensors file starts with the size of its header, in so many bytes.
@@ -23,16 +25,15 @@ class RemoteFile:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
         url = hf_hub_url(model, name, revision=commit)
-        metadata = get_hf_file_metadata(url)
+        metadata = patiently(get_hf_file_metadata, url)
         return cls(url, metadata.size, metadata.etag)
 
     def serves_ranges(self) -> bool:
-        """A mirror or a proxy may send the whole file instead, so the answer is left unread."""
-        from huggingface_hub.utils import hf_raise_for_status, http_stream_backoff
+        """A mirror or a proxy may refuse, or send the whole file, so the answer is left unread."""
+        from huggingface_hub.utils import http_stream_backoff
 
         with http_stream_backoff("GET", self.url, **_request(0, _PREAMBLE)) as response:
-            hf_raise_for_status(response)
-            return "Content-Range" in response.headers
+            return response.status_code == 206 and "Content-Range" in response.headers
 
     def read(self, start: int, stop: int) -> Iterator[bytes]:
         from huggingface_hub.utils import hf_raise_for_status, http_backoff
@@ -101,4 +102,8 @@ def _request(start: int, stop: int) -> dict[str, object]:
     from huggingface_hub.utils import build_hf_headers
 
     headers = {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
-    return {"headers": build_hf_headers() | headers, "timeout": constants.HF_HUB_DOWNLOAD_TIMEOUT}
+    return {
+        "headers": build_hf_headers() | headers,
+        "timeout": constants.HF_HUB_DOWNLOAD_TIMEOUT,
+        "retry_on_status_codes": (*BUSY, 500, 502, 504),
+    }
