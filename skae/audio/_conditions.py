@@ -12,7 +12,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE, decibels, frames, frequencies, power_spectrum
 from skae.audio._extract import extract
-from skae.audio._fingerprint import FINGERPRINT_SIZE, fingerprint, matching_pairs
+from skae.audio._fingerprint import (
+    FINGERPRINT_SIZE,
+    find_suspects,
+    fingerprint,
+    matching_pairs,
+    waveform,
+)
 from skae.audio._io.clips import Clip, Signal, parse_clips, whole
 from skae.audio._io.errors import UnusableError
 from skae.audio._io.load import RATE, open_clip
@@ -80,7 +86,8 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
     """Return the pairs of recordings that are one utterance, even if one of them was recoded.
 
     A copy is found at another level or sample rate, after lossy compression, and with more or
-    less silence around it. Saying the same sentence again does not make a copy.
+    less silence around it. Saying the same sentence again does not make a copy, and nor
+    does a shared room, microphone or hum.
 
     Parameters
     ----------
@@ -109,7 +116,11 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
     [[2, 5]]
     """
     clips = parse_clips(recordings, RATE)[0]
-    return matching_pairs(_measure(clips, cache, n_jobs)[:, len(_COLUMNS) :])
+    suspects = find_suspects(_measure(clips, cache, n_jobs)[:, len(_COLUMNS) :])
+    rows = extract(
+        [clips[x] for x in suspects], lambda: [waveform], ["waveform 1"], cache, n_jobs
+    ).rows
+    return matching_pairs(suspects, {row: rows[at][0] for at, row in enumerate(suspects)})
 
 
 def _measure(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> Array:

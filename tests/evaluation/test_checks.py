@@ -5,7 +5,7 @@ import pytest
 import soundfile
 import soxr
 from numpy.testing import assert_array_equal
-from scipy.signal import butter, lfilter
+from scipy.signal import butter, fftconvolve, lfilter
 from signals import encode
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skae import make_speech_model
 from skae.audio import AcousticFeatures, Segment, find_copies, load_audio
+from skae.audio._fingerprint import find_suspects, fingerprint
 from skae.evaluation import evaluate
 
 
@@ -90,7 +91,27 @@ def test_a_recoded_copy_is_found_and_kept_out_of_training(part, tmp_path):
     (message,) = (x.message for x in result.findings if x.kind == "duplicates")
     assert "8 cases" in message
     assert "0.mp3" in message
+    assert "16 rows were kept out of training" in message
     assert result.recall_per_class["copied"] == 0
+
+
+def in_a_room(signal):
+    seconds = np.arange(12_000) / 16_000
+    return fftconvolve(signal, np.random.default_rng(0).normal(size=12_000) * np.exp(-5 * seconds))
+
+
+def with_a_hum(signal):
+    phases = 2 * np.pi * 50 * np.outer(np.arange(1, 28), np.arange(40_000) / 16_000)
+    return np.pad(signal, (0, 40_000))[:40_000] + signal.std() * np.sin(phases).sum(axis=0)
+
+
+@pytest.mark.parametrize("record", [in_a_room, with_a_hum])
+def test_what_clips_share_of_their_setting_makes_no_copies(part, record, tmp_path):
+    clips = [record(load_audio(path)) for path in part.paths[:32]]
+    clips = [0.5 * x / np.abs(x).max() for x in clips]
+    assert find_suspects(np.array([fingerprint(x) for x in clips]))
+    copy = encode(tmp_path / "copy.mp3", np.pad(clips[7], (999, 0)), *CODECS[1][1:])
+    assert find_copies([*clips, copy]).tolist() == [[7, 32]]
 
 
 @pytest.mark.slow
