@@ -225,10 +225,12 @@ class Corpus:
     def _without_codes(self, columns: pd.DataFrame) -> pd.DataFrame:
         for name, values in columns.select_dtypes("number").items():
             if not self.as_written and (code := find_code(values.to_numpy())):
+                role = {header: x for x, header in self.headers.items()}.get(name, name)
+                sheet = self.participants if name.lower() in self.joined else self.name
                 raise ValueError(
-                    f"{self.name}: in the column {name!r}, {code} lies far from the other values. "
-                    f'If it stands for a gap, give `missing_values="{code}"`. If it is a true '
-                    "value, give `as_written=True`."
+                    f"In {self.origins.get(role, f'the column {name!r} of {sheet}')}, {code} lies "
+                    "far from the other values. If it stands for a gap, give "
+                    f'`missing_values="{code}"`. If it is a true value, give `as_written=True`.'
                 )
         return columns
 

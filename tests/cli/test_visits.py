@@ -168,7 +168,8 @@ def test_children_who_are_all_called_child_are_not_pooled(truth):
     assert label(pattern="{speaker}")["speaker"].tolist() == ["01", "02"]
     write_rttm("01", {"anna": [(1, 3)], "adult": [(4, 6)]})
     write_rttm("02", {"ben": [(1, 3)], "adult": [(4, 6)]})
-    assert label()["speaker"].tolist() == ["anna", "adult", "ben"]
+    with pytest.raises(ValueError, match="is 'adult' one person"):
+        label()
 
 
 def test_a_column_of_labels_does_not_replace_marked_emotions_unasked(truth):

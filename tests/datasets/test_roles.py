@@ -110,7 +110,9 @@ def test_a_code_for_a_gap_is_asked_about(code, column):
         corpus = load(table.to_csv(index=False), label_column="iq", **options)
         return corpus.features().assign(iq=corpus.ratings)[column].to_numpy()
 
-    with pytest.raises(ValueError, match=f"'{column}', {code} lies far.*missing_values"):
+    with pytest.raises(
+        ValueError, match=f"'{column}' of table.csv, {code} lies far.*missing_values"
+    ):
         read()
     assert read(as_written=True)[1] == float(code)
     rest = table[column].astype(float).mask(table.index == 1)
