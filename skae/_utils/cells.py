@@ -21,6 +21,7 @@ _ALSO_VALUES = {"-": r"\++", "--": r"\++", "NA": r"[A-Z]{2}", "Nan": r"[A-Z][a-z
 _SPACER = re.compile(r"(?<=[^\W\d_])(?:[ _]+|[.-])(?=[^\W_])|(?<=\d)(?:[ _]+|[.-])(?=[^\W\d_])")
 _LEADING_ZEROS = re.compile(r"(?<!\d)(?<!\d[.,])0+(?=\d)")
 _WHOLE_NUMBER = re.compile(r"'?\+?(-?\d+)(?:\.0)?")
+_BOUND = re.compile(r"(?i)[>≥]=? ?(\d\d)|(\d\d) ?(?:\+|(?:or|and) (?:older|over|above))")
 _INITIALS = {"male": "m", "female": "f"}
 
 
@@ -44,6 +45,11 @@ def find_missing(column: Iterable[object]) -> list[bool]:
         if alike and len(alike) >= len(values) / 2:
             gaps.remove(mark)
     return [cell in gaps for cell in cells]
+
+
+def without_bound(cell: str) -> str:
+    """The 89 of 89+ or >89, as the oldest are written so that nobody can be told by their age."""
+    return bound[1] or bound[2] if (bound := _BOUND.fullmatch(cell)) else cell
 
 
 def identity(cell: object) -> str:

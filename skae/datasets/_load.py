@@ -49,7 +49,7 @@ def load_corpus(
     Parameters
     ----------
     source : str or Path
-        A CSV, TSV, xlsx, xls or ods file with a row for each recording or segment, whose paths
+        A CSV, TSV, ARFF or workbook file with a row for each recording or segment, whose paths
         are relative to it. Or a folder: with such a sheet in it, with Praat, ELAN, Audacity or
         RTTM files beside its recordings, with a subfolder for each label, or with names that fit
         `pattern`. Or one annotation file.

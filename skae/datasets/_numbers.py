@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skae._utils.cells import is_missing, tidy
+from skae._utils.cells import is_missing, tidy, without_bound
 from skae._utils.typing import Array
 
 _NUMBER = {
@@ -80,5 +80,6 @@ def parse_time(cell: str) -> float | None:
 
 
 def _plain(cell: str) -> str:
-    """A number without a typeset minus, or the apostrophe that makes a spreadsheet keep it."""
-    return (cell.strip() if cell.isascii() else tidy(cell).replace("−", "-")).removeprefix("'")
+    """A number without a typeset minus, a bound, or a spreadsheet's leading apostrophe."""
+    cell = cell.strip() if cell.isascii() else tidy(cell).replace("−", "-")
+    return without_bound(cell.removeprefix("'"))

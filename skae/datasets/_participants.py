@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,14 +11,14 @@ from typing import Self
 import pandas as pd
 
 from skae._utils.cells import is_missing, one_spelling, person
-from skae._utils.names import is_called
+from skae._utils.names import header_key, is_called
 from skae._utils.speakers import one_id_each
 from skae._utils.wording import some_of
 from skae.datasets._corpus import ROLES, Corpus
-from skae.datasets._files import existing, fold, is_recording
+from skae.datasets._files import existing
 from skae.datasets._sheets.cells import read_grids
 from skae.datasets._sheets.header import Wanted, column_of_files, find_people
-from skae.datasets._sheets.locate import literal_path
+from skae.datasets._sheets.locate import literal_path, match_recordings
 from skae.datasets._sheets.rows import as_typed
 from skae.datasets._table.check import Check
 from skae.datasets._table.listing import Listing
@@ -59,6 +58,11 @@ class Participants:
     @property
     def roles(self) -> Collection[str]:
         return self.headers.keys()
+
+    @property
+    def _is_speaker_named(self) -> bool:
+        """The column that the user named may be the other sheet's."""
+        return header_key(self.wanted["speaker"]) == header_key(self.headers["speaker"])
 
     def describe(self) -> str:
         names = [self.headers.get(name, name) for name in self.listing.table]
@@ -112,7 +116,7 @@ class Participants:
         """The role to join by, and its value in each row of the corpus and of the sheet."""
         table = self.listing.table
         if "path" in table and (ours := _files_of(corpus, self.wanted)) is not None:
-            files = self._recordings(set(ours))
+            files = match_recordings(self.path, table["path"], set(ours))
             if files.notna().any() or "speaker" not in table:
                 return "path", ours, files
         if "speaker" not in table:
@@ -124,7 +128,7 @@ class Participants:
                 "give `speaker_column`."
             )
         ours, theirs = corpus.table["speaker"].map(person), table["speaker"].map(person)
-        if not (self.wanted["speaker"] or is_called(self.headers["speaker"], "speaker")):
+        if not (self._is_speaker_named or is_called(self.headers["speaker"], "speaker")):
             self._refuse_rivals(set(ours), theirs)
         return "speaker", ours, theirs.mask(theirs == "")
 
@@ -138,32 +142,6 @@ class Participants:
                     f"{self.path}: each of the columns {[self.headers['speaker'], name]} could be "
                     "the speaker. Give the right one as `speaker_column`."
                 )
-
-    def _recordings(self, recordings: Collection[Path]) -> pd.Series:
-        """The recording that each row names: from the sheet's folder, or else by its path's end."""
-        endings, wholes = defaultdict(set), defaultdict(set)
-        for path in recordings:
-            wholes[tuple(map(fold, path.parts))].add(path)
-            for parts in (path.resolve().parts, path.parts, path.with_suffix("").parts):
-                for first in range(len(parts)):
-                    endings[tuple(map(fold, parts[first:]))].add(path)
-
-        def find(row: int, typed: str) -> Path | None:
-            path = literal_path(Path(), typed or "?")
-            beside = literal_path(self.path.parent, typed).resolve()
-            choices = [endings[tuple(map(fold, x.parts))] for x in (beside, path)]
-            # A table of features may give less of a name than the sheet does.
-            for parts in (path.parts, path.with_suffix("").parts)[: 1 + is_recording(path)]:
-                choices += [wholes[tuple(map(fold, parts[at:]))] for at in range(len(parts))]
-            if len(found := next(filter(None, choices), set())) > 1:
-                raise ValueError(
-                    f"{self.path}: in row {row}, {typed} could be "
-                    f"{some_of(sorted(found), ' or ', 2)}. Give more of its path."
-                )
-            return next(iter(found), None)
-
-        column = self.listing.table["path"]
-        return pd.Series([find(*item) for item in column.items()], column.index, object)
 
     def _facts(
         self, key: str, ours: pd.Series, theirs: pd.Series, events: pd.Series | None, check: Check
@@ -248,7 +226,7 @@ class Participants:
         named, listed = corpus.table["speaker"].map(person), speakers[speakers != ""].map(person)
         is_parted = listed != listed.groupby(named).transform("first")
         clashes = is_parted | (listed.isin(named) & (listed != named[listed.index]))
-        if clashes.any() and not self.wanted["speaker"]:
+        if clashes.any() and not self._is_speaker_named:
             at, header = clashes.idxmax(), self.headers["speaker"]
             raise ValueError(
                 f"{self.path}: its column {header!r} gives {names[at]} to {speakers[at]!r}, but "

@@ -22,7 +22,7 @@ from skae.datasets._files import folder_of, is_stray, list_recordings, warn_left
 from skae.datasets._folder import are_label_folders, read_folder
 from skae.datasets._participants import Participants
 from skae.datasets._sheets.cells import SHEET_SUFFIXES
-from skae.datasets._sheets.header import Wanted
+from skae.datasets._sheets.header import NoHeaderError, Wanted
 from skae.datasets._sheets.rows import SheetReader
 from skae.datasets._table.check import Check
 
@@ -99,7 +99,10 @@ class CorpusReader:
         if not (source.is_dir() or is_annotation(source)):
             if self.pattern:
                 raise ValueError(f"{source}: a pattern describes a folder, but this is a file.")
-            return sheets.read(source)
+            try:
+                return sheets.read(source)
+            except NoHeaderError as error:
+                raise ValueError(f"{error}{self._advice}") from None
         if not source.is_dir() or self.pattern or (self._has_tiers and not self._named_columns):
             return None
         found = {

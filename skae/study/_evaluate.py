@@ -12,7 +12,6 @@ from sklearn.frozen import FrozenEstimator
 
 from skae import evaluation
 from skae._utils.fitted import fitted_parts
-from skae._utils.names import in_order
 from skae._utils.options import as_list, notes, refuse_together
 from skae._utils.typing import Array
 from skae.audio import ClipTransformer, is_speech
@@ -24,7 +23,6 @@ from skae.study._held_out import (
     check_participants,
     join,
     labels_for,
-    spelt_as,
 )
 from skae.study._model import (
     ModelOptions,
@@ -34,7 +32,7 @@ from skae.study._model import (
     make_model,
     speech_model_files,
 )
-from skae.study._reading import choose_reference, describe, groups_of
+from skae.study._reading import choose_sides, describe, groups_of
 from skae.study._result import CorpusEvaluation
 from skae.study._run import Run
 from skae.study._unlabelled import Source, check_speakers, name_strangers, read_unlabelled
@@ -168,13 +166,8 @@ def evaluate_corpus(
         estimator = make_model(options, corpora[0], run, random_state)
         is_rated, columns = options.task == "ratings", as_list(options.feature_columns)
     rows = corpora[0] if test is None else join(*corpora)
-    groups = groups_of(rows.select(range(len(rows) - len(corpora[-1]), len(rows))), is_rated)
-    if positive is not None:
-        [positive] = spelt_as([*rows.table.get("category", ()), *rows.labels.tolist()], [positive])
-    reference, why = choose_reference(groups, reference, positive)
-    if positive is None and groups is not None and groups.nunique() == 2:
-        positive = in_order(groups, reference)[1]
-    choices = {"reference group": f"{reference}, {why}"} if why else {}
+    last = rows.select(range(len(rows) - len(corpora[-1]), len(rows)))
+    reference, positive, choices = choose_sides(last, is_rated, reference, positive)
     choices["covariates"] = ", ".join(checked) or "none"
     used = [*columns, *checked, *as_list(fold_column)]
     more = read_unlabelled(unlabelled, unlabelled_pattern, corpora, options, run)

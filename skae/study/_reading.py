@@ -10,6 +10,7 @@ from skae._utils.names import in_order, is_control
 from skae._utils.wording import some_of
 from skae.datasets import ROLES, Corpus
 from skae.evaluation import Reading
+from skae.study._held_out import spelt_as
 
 _MOST_NAMED = 12
 
@@ -21,20 +22,26 @@ def groups_of(corpus: Corpus, is_rated: bool) -> pd.Series | None:
     return table["label"] if is_own and not is_rated else table.get("category")
 
 
-def choose_reference(
-    groups: pd.Series | None, reference: object, positive: object
-) -> tuple[object, str]:
-    """The group that the others are compared with, and why it is that one."""
-    if groups is None or groups.nunique() < 2:
+def choose_sides(
+    tested: Corpus, is_rated: bool, reference: object, positive: object
+) -> tuple[object, object, dict[str, str]]:
+    """The reference group, the positive label, and what to say of them. Each settles the other."""
+    if positive is not None:
+        [positive] = spelt_as(
+            [*tested.table.get("category", ()), *tested.labels.tolist()], [positive]
+        )
+    if (groups := groups_of(tested, is_rated)) is None or groups.nunique() < 2:
         if reference is not None:
             raise ValueError("`reference` names one of several groups, and there are none.")
-        return None, ""
-    if reference is not None:
-        return in_order(groups, reference)[0], "as you named it"
-    if groups.nunique() == 2 and positive in set(groups):
-        return in_order(groups, positive)[1], "as you named the other as positive"
-    first = in_order(groups)[0]
-    return first, "by its name" if is_control(first) else "as it is first in the alphabet"
+        return None, positive, {}
+    if reference is None and groups.nunique() == 2 and positive in set(groups):
+        order, why = in_order(groups, positive)[::-1], "as you named the other as positive"
+    else:
+        order = in_order(groups, reference)
+        why = "by its name" if is_control(order[0]) else "as it is first in the alphabet"
+        why = why if reference is None else "as you named it"
+    positive = order[1] if positive is None and len(order) == 2 else positive
+    return order[0], positive, {"reference group": f"{order[0]}, {why}"}
 
 
 def describe(

@@ -96,9 +96,10 @@ class CorpusEvaluation:
             synthetic=synthetic,
             n_jobs=n_jobs,
         )
+        counts = self.reading.counts.reset_index(names="group")
         summary = self.evaluation.to_dict() | {
             "learning_curve": None if curve is None else curve.reset_index().to_dict("records"),
-            "reading": {"counts": self.reading.counts.to_dict("split"), **self.reading.choices},
+            "reading": {"counts": counts.to_dict("records"), **self.reading.choices},
             "skipped": self.skipped,
             "versions": report.versions,
         }

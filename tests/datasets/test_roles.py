@@ -48,6 +48,8 @@ def test_a_running_id_is_nobodys():
     for people in (SHUFFLED.format("kid"), visits):
         with pytest.raises(ValueError, match=r"\['id', 'kid'\] could be the speaker"):
             load(VOICE, people)
+    with pytest.raises(ValueError, match="could be the speaker"):
+        load(VOICE.replace("speaker", "who"), SHUFFLED.format("kid"), speaker_column="who")
     assert load(VOICE, SHUFFLED.format("kid"), speaker_column="kid").labels.tolist() == GROUPS
 
 
@@ -125,6 +127,18 @@ def test_a_code_for_a_gap_is_asked_about(code, column):
 def test_a_number_among_its_like_is_no_code(values):
     table = "label,f0\n" + "\n".join(f"a,{x}" for x in values.split())
     assert load(table).features()["f0"].tolist() == list(map(float, values.split()))
+
+
+def test_the_oldest_keep_their_age_as_a_feature_and_as_a_label():
+    table = "label,age,pitch\na,71,200\nb,89+,210\na,64,190\n"
+    assert load(table).features()["age"].tolist() == [71, 89, 64]
+    assert load(table, label_column="age").ratings.tolist() == [71, 89, 64]
+    assert load("label,pitch\n<65,1\n>65,2\n").labels.tolist() == ["<65", ">65"]
+
+
+def test_a_label_that_neither_sheet_has():
+    with pytest.raises(ValueError, match=r"people\.csv has the columns speaker, dx"):
+        load(VOICE, "speaker,dx\n01,ASD\n")
 
 
 def test_redcaps_repeated_forms():

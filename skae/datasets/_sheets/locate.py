@@ -7,6 +7,9 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
+import pandas as pd
+
+from skae._utils.wording import some_of
 from skae.datasets._files import fold, is_recording, is_stray
 
 _MOST_FOLDERS = 200
@@ -33,6 +36,32 @@ def find_elsewhere(folder: Path, typed: Collection[str]) -> Path | None:
     near = chain([parent], parent.glob("[!.]*/"), parent.glob("[!.]*/[!.]*/"))
     has_all = (x for x in islice(near, _MOST_FOLDERS) if all(locate(x, name) for name in typed))
     return next(has_all, None)
+
+
+def match_recordings(sheet: Path, column: pd.Series, recordings: Collection[Path]) -> pd.Series:
+    """The recording that each row names: from the sheet's folder, or else by its path's end."""
+    endings, wholes = defaultdict(set), defaultdict(set)
+    for path in recordings:
+        wholes[tuple(map(fold, path.parts))].add(path)
+        for parts in (path.resolve().parts, path.parts, path.with_suffix("").parts):
+            for first in range(len(parts)):
+                endings[tuple(map(fold, parts[first:]))].add(path)
+
+    def find(row: int, typed: str) -> Path | None:
+        path = literal_path(Path(), typed or "?")
+        beside = literal_path(sheet.parent, typed).resolve()
+        choices = [endings[tuple(map(fold, x.parts))] for x in (beside, path)]
+        # A table of features may give less of a name than the sheet does.
+        for parts in (path.parts, path.with_suffix("").parts)[: 1 + is_recording(path)]:
+            choices += [wholes[tuple(map(fold, parts[at:]))] for at in range(len(parts))]
+        if len(found := next(filter(None, choices), set())) > 1:
+            raise ValueError(
+                f"{sheet}: in row {row}, {typed} could be "
+                f"{some_of(sorted(found), ' or ', 2)}. Give more of its path."
+            )
+        return next(iter(found), None)
+
+    return pd.Series([find(*item) for item in column.items()], column.index, object)
 
 
 def literal_path(folder: Path, typed: str) -> Path:

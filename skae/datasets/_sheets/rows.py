@@ -48,12 +48,12 @@ class SheetReader:
     def read(self, path: Path) -> Corpus:
         """The sheet as a list of recordings, or else as a table of features."""
         grids = self._grids(path)
-        if self.wanted["path"] is not False:
-            with suppress(NoHeaderError):
-                features = self._find(path, grids, has_files=False)
-                if _has_only_features(features, path.absolute().parent, self.wanted):
-                    return self._corpus(path, features)
-        return self._corpus(path, self._find(path, grids, self.wanted["path"] is not False))
+        has_files = self.wanted["path"] is not False
+        with suppress(NoHeaderError):
+            features = self._find(path, grids, has_files=False)
+            if not has_files or _has_only_features(features, path.absolute().parent, self.wanted):
+                return self._corpus(path, features)
+        return self._corpus(path, self._find(path, grids, has_files))
 
     def read_if_listing(self, path: Path) -> Corpus | None:
         """For a file found in a folder: None unless somebody lists recordings in it."""

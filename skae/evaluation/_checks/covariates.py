@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skae._utils.cells import find_missing, one_spelling, tidy
+from skae._utils.cells import find_missing, one_spelling, tidy, without_bound
 from skae._utils.indexing import n_rows
 from skae._utils.names import is_called
 from skae._utils.typing import Array, Matrix
@@ -25,8 +25,6 @@ _AGE = re.compile(
     r"(\d{1,3}) ?(?:[;:]|y[a-z]*[.,]?) ?(?:(0?\d|1[01]) ?(?:[.;:]|m[a-z]*[.,]?|$) ?"
     r"(?:(\d{1,2}) ?(?:d[a-z]*)?)?)?"
 )
-#: How the oldest are written, so that nobody can be told by their age: 89+, >89, 90 or older.
-_BOUND = re.compile(r"^[<>≤≥]=? ?|(?<=\d) ?(\+|(or|and) (older|over|above))$")
 
 
 def usual_covariates(table: pd.DataFrame) -> pd.DataFrame:
@@ -118,7 +116,7 @@ def _read(column: pd.Series) -> pd.Series:
 
 def _number(text: str) -> float:
     """NaN if it is none. An age is in years."""
-    if age := _AGE.fullmatch(text := _BOUND.sub("", text.lower())):
+    if age := _AGE.fullmatch(text := without_bound(text.lower())):
         years, months, days = (int(part or 0) for part in age.groups())
         return round(years + months / 12 + days / 365, 2)
     if re.fullmatch(r"\d{4}-\d\d-\d\d.*", text):
