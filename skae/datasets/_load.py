@@ -1,7 +1,7 @@
 """A user's own corpus."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from skae._utils.options import refuse_together
@@ -35,7 +35,7 @@ def load_corpus(
     allow_missing: bool = False,
     allow_unlabelled: bool = False,
     as_written: bool = False,
-    missing_values: str | Iterable[float] = (),
+    missing_values: str | float | Sequence[float] = (),
     cache: bool = True,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -94,7 +94,7 @@ def load_corpus(
     as_written : bool, default=False
         Whether every cell means what it says. Then "unknown" is a label like any other, and nothing
         is asked about "sad?", "sad/angry", 999, stretches that overlap or a speaker called CHI.
-    missing_values : iterable of float, or str, optional
+    missing_values : float, sequence of float or str, optional
         Numbers that stand for a gap in any column but the speakers' and the times, such as
         ``[999, -9]`` or ``"999,-9"``. Rows with such a label or category are left out.
     cache, n_jobs, verbose : optional

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,7 +69,7 @@ def load_features(
     speaker_column: str | None = None,
     participants: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
-    missing_values: str | Iterable[float] = (),
+    missing_values: str | float | Sequence[float] = (),
     as_written: bool = False,
 ) -> Corpus:
     """The rows of tables that have these columns, one after another and without labels."""

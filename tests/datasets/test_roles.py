@@ -118,9 +118,7 @@ def test_a_code_for_a_gap_is_asked_about(code, column):
         read()
     assert read(as_written=True)[1] == float(code)
     rest = table[column].astype(float).mask(table.index == 1)
-    assert_array_equal(
-        read(missing_values=[float(code)]), rest.dropna() if column == "iq" else rest
-    )
+    assert_array_equal(read(missing_values=float(code)), rest.dropna() if column == "iq" else rest)
 
 
 @pytest.mark.parametrize("values", ["60 71 78 99", "-1 0 1 1", "-3 -0.5 2 -9", "450 700 810 999"])
@@ -134,6 +132,12 @@ def test_the_oldest_keep_their_age_as_a_feature_and_as_a_label():
     assert load(table).features()["age"].tolist() == [71, 89, 64]
     assert load(table, label_column="age").ratings.tolist() == [71, 89, 64]
     assert load("label,pitch\n<65,1\n>65,2\n").labels.tolist() == ["<65", ">65"]
+
+
+def test_a_few_features_are_joined_by_file_too():
+    table = "file,pitch,rate\na.wav,201,3.5\nb.wav,215,2.5\n"
+    corpus = load(table, "file,group\nb.wav,TD\na.wav,ASD\n")
+    assert (list(corpus.features()), corpus.labels.tolist()) == (["pitch", "rate"], ["asd", "td"])
 
 
 def test_a_label_that_neither_sheet_has():

@@ -31,7 +31,8 @@ from skae.datasets._table.check import Check
 from skae.datasets._table.listing import Listing
 
 _NO_FILES: Wanted = {"path": False, "start": False, "end": False}
-#: With this many numeric columns, a sheet whose files are all absent is a table of features.
+#: With this many numeric columns, a sheet whose files are all absent is a table of features. Two
+#: are enough if the participants' sheet lists the files as well.
 _MANY_FEATURES = 10
 
 
@@ -51,7 +52,7 @@ class SheetReader:
         has_files = self.wanted["path"] is not False
         with suppress(NoHeaderError):
             features = self._find(path, grids, has_files=False)
-            if not has_files or _has_only_features(features, path.absolute().parent, self.wanted):
+            if not has_files or self._has_only_features(features, path.absolute().parent):
                 return self._corpus(path, features)
         return self._corpus(path, self._find(path, grids, has_files))
 
@@ -81,6 +82,24 @@ class SheetReader:
         if "path" in self.elsewhere and (name := column_of_files(top, self.wanted)):
             return find_table(path, grids, {**wanted, "file": name}, ["file"])
         return find_table(path, grids, wanted, ["speaker"])
+
+    def _has_only_features(self, table: Table, folder: Path) -> bool:
+        """Whether it has columns of numbers, and none that names recordings to use instead."""
+        sample = list(table.rows.values())[:50]
+        n_numeric, names_files = 0, bool(self.wanted["path"])
+        files = column_of_files(table.header, self.wanted)
+        many = 2 if "path" in self.elsewhere else _MANY_FEATURES
+        for at, header in enumerate(table.header):
+            cells = [row[at] for row in sample if not is_no_number(row[at])]
+            if at in table.columns.values() or not cells:
+                continue
+            if not (find_words(cells) or is_bookkeeping(header) or header == files):
+                n_numeric += 1
+            elif any(locate_all(folder, {row[at] for row in table.rows.values()} - {""}).values()):
+                return False
+            else:
+                names_files |= any(map(SOUND_NAME.fullmatch, cells)) or is_called(header, "path")
+        return n_numeric >= (many if names_files else 1)
 
     def _grids(self, path: Path) -> dict[str, Grid]:
         grids = read_grids(path, self.encoding)
@@ -172,20 +191,3 @@ def _names(table: Table) -> dict[int, str]:
             names[at] = f"{name}.{seen[name]}" if seen[name] else name
             seen[name] += 1
     return names
-
-
-def _has_only_features(table: Table, folder: Path, wanted: Wanted) -> bool:
-    """Whether a sheet has columns of numbers, and none that names recordings to use instead."""
-    sample = list(table.rows.values())[:50]
-    n_numeric, names_files, files = 0, bool(wanted["path"]), column_of_files(table.header, wanted)
-    for at, header in enumerate(table.header):
-        cells = [row[at] for row in sample if not is_no_number(row[at])]
-        if at in table.columns.values() or not cells:
-            continue
-        if not (find_words(cells) or is_bookkeeping(header) or header == files):
-            n_numeric += 1
-        elif any(locate_all(folder, {row[at] for row in table.rows.values()} - {""}).values()):
-            return False
-        else:
-            names_files |= any(map(SOUND_NAME.fullmatch, cells)) or is_called(header, "path")
-    return n_numeric >= (_MANY_FEATURES if names_files else 1)

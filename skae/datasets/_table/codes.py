@@ -1,10 +1,11 @@
 """Numbers that the user says stand for a gap."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skae._utils.options import OptionError, notes
 from skae.datasets._corpus import Corpus
@@ -12,11 +13,12 @@ from skae.datasets._corpus import Corpus
 _NEVER_GAPS = "path", "speaker", "start", "end", "channel"
 
 
-def empty_codes(corpus: Corpus, codes: str | Iterable[float], keep_unlabelled: bool) -> Corpus:
+def empty_codes(corpus: Corpus, codes: str | ArrayLike, keep_unlabelled: bool) -> Corpus:
     """With nothing in the cells that hold these numbers, and without the rows that lose a role."""
     try:
         numbers = [
-            float(x) for x in (re.findall("[^, ]+", codes) if isinstance(codes, str) else codes)
+            float(x)
+            for x in (re.findall("[^, ]+", codes) if isinstance(codes, str) else np.ravel(codes))
         ]
     except (TypeError, ValueError):
         raise OptionError(f"`missing_values` takes numbers, as in 999,-9; got {codes!r}.") from None
