@@ -64,6 +64,10 @@ def forward(layers: Sequence[Layer], inputs: Array) -> list[Array]:
     return outputs
 
 
+def output_of(layers: Sequence[Layer], inputs: Array) -> Array:
+    return forward(layers, inputs)[-1]
+
+
 def chain(layer: Layer, delta: Array, output: Array) -> None:
     """Multiply `delta` by the layer's slope where it gives `output`, which may be spoilt."""
     ACTIVATIONS[layer.activation].chain(delta[..., : layer.n_units], output[..., : layer.n_units])

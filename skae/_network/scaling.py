@@ -21,7 +21,8 @@ class Scaler:
 
     center: Array
     scale: Array
-    limit: float = LARGEST
+    #: One for all columns, or one for each.
+    limit: Array | float = LARGEST
 
     @classmethod
     def identity(cls, n_columns: int) -> "Scaler":

@@ -31,6 +31,13 @@ class Noise:
             raise ValueError(f"noise is the share of inputs masked, so below 1; got {level}.")
         return cls(float(level), kind)
 
+    def along(self, axes: Array, mean_squares: Array) -> "Noise":
+        """Gaussian noise that varies along these axes as much as this noise of the columns does."""
+        variances = np.square(self.level * self.units) * np.ones(len(axes))
+        if self.kind == "masking":
+            variances = mean_squares * self.level / (1 - self.level)
+        return Noise(1.0, "gaussian", np.sqrt(variances @ np.square(axes)))
+
     def corrupt(self, block: Array, seed: tuple[int, ...]) -> Array:
         """Return rows whose expectation is `block`, which stays as it is."""
         if not self.level:

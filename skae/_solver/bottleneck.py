@@ -10,7 +10,7 @@ from skae._network.layers import Layer, forward
 from skae._network.objectives import Penalty
 from skae._solver.initialize import initial_encoder
 from skae._solver.problem import Problem
-from skae._solver.rows import Rows, effective_rows
+from skae._solver.rows import Rows, count_rows
 from skae._solver.subspace import SPARE_AXES, Subspace
 
 #: The first linear unit varies about as much as a sparse one, which keeps the loss well scaled.
@@ -99,7 +99,7 @@ def _anchored(problem: Problem) -> Problem:
     # A hidden unit's input has no units, so its prior is put into those of the error.
     hidden = [_HIDDEN_PRIOR * variances[0].mean()] * (len(inputs) // 2 - 1)
     output = _OUTPUT_PRIOR * ACTIVATIONS[problem.layers[-1].activation].steepest ** 2
-    n_rows = effective_rows(problem.rows.weights, problem.rows.weights)
+    n_rows = count_rows(problem.rows.weights)
     strength = (100 / n_rows) ** _POWER * problem.error.curvature(sample)
     penalties = [
         replace(penalty, alpha=float(strength * prior * variance.sum()), anchor=layer.weights)

@@ -1,5 +1,6 @@
 """Choosing the scaling of columns from the training rows."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -9,6 +10,8 @@ from skae._solver.rows import Rows
 from skae._utils.typing import Array
 
 SCALINGS = ("auto", "minmax", "matlab", None)
+#: A value is wild if it lies so many times a column's usual range beyond that range.
+_WILD = 3
 
 
 def column_ranges(rows: Rows) -> Array:
@@ -45,3 +48,40 @@ def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linea
     mean, square = reduce(np.add, sums) / rows.weights.sum()
     deviation = np.sqrt(np.maximum(square - mean**2, 1e-12))
     return Scaler(middle + mean * half_range, np.where(constant, unit, deviation * half_range))
+
+
+def fit_robust_scaler(rows: Rows, limit: float = LARGEST) -> Scaler:
+    """Standardise, with no say for wild values such as a typing slip or a code for a gap.
+
+    Scores are clipped at `limit`, and in a column that has wild values, at its furthest other.
+    """
+    median, low, high = _fences(rows.sample()[0])
+    least, most = column_ranges(rows)
+    has_wild = (least < low) | (most > high)
+    tame = rows.through(lambda block: np.where((block < low) | (block > high), median, block))
+    scaler = fit_scaler(tame, "auto")
+    furthest = np.abs(scaler.transform(column_ranges(tame))).max(axis=0)
+    return replace(scaler, limit=np.where(has_wild, np.minimum(furthest, limit), limit))
+
+
+def _fences(sample: Array) -> tuple[Array, Array, Array]:
+    """Each column's median, and the bounds of its values that are not wild.
+
+    Its usual range leaves out a tenth of its distinct values at either end. So a code counts once,
+    however often it stands, and so does the zero of a column that is mostly zero.
+    """
+    ordered = np.sort(sample.T, axis=1)
+    ranks = np.zeros(ordered.shape, np.int16)
+    np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, out=ranks[:, 1:])
+
+    def value(rank: Array) -> Array:
+        return ordered[np.arange(len(ordered)), (ranks >= rank[:, None]).argmax(axis=1)]
+
+    last = ranks[:, -1]
+    outer = np.minimum(np.ceil(last / 10), last // 2)
+    low, high = value(outer), value(last - outer)
+    with np.errstate(over="ignore"):
+        # Of three values, the usual range is the middle one. Then the nearer other sets the scale.
+        step = np.minimum(low - value(outer - 1), value(last - outer + 1) - high)
+        reach = _WILD * np.where(last, np.where(high > low, high - low, step), np.inf)
+        return value(last // 2), low - reach, high + reach

@@ -42,7 +42,8 @@ class Familiarity:
     importance: Array
     usual: float = 0.0
     margin: float = 1.0
-    #: The lowest score of a training row.
+    #: Trust is full down to this score: `UNFAMILIAR`, or that of a training row which is lower.
+    #: In older model files it can be higher, and then counts as half of `UNFAMILIAR` at most.
     lowest: float = 0.0
 
     @classmethod
@@ -63,13 +64,13 @@ class Familiarity:
             usual = np.average(rest.log_distance(rows[held_out]), weights=weights[held_out])
         margin = float(max(_DEVIATIONS * deviation, _LEAST_MARGIN))
         lowest = float(usual - own.max()) / margin - 1e-5  # less what rounding may have added
-        return replace(model, usual=float(usual), margin=margin, lowest=lowest)
+        return replace(model, usual=float(usual), margin=margin, lowest=min(lowest, UNFAMILIAR))
 
     def score(self, rows: Array) -> Array:
         return (self.usual - self.log_distance(rows)) / self.margin
 
     def trust(self, rows: Array, typical: Array | None = None) -> Array:
-        """1 for a row as familiar as any training row, falling to 0.1 within half a margin.
+        """1 for a familiar row, falling to 0.1 within half a margin below `lowest`.
 
         What takes a row further in the direction of its `typical` row is not held against it.
         """

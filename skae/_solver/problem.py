@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from skae._network.layers import Layer
-from skae._network.objectives import Error, Penalty
+from skae._network.objectives import Error, Penalty, SquaredError
 from skae._solver.batches import Noise
 from skae._solver.rows import Rows
 from skae._utils.typing import Array
@@ -34,6 +34,25 @@ class Problem:
         validation = self.validation and self.validation.through(step)
         return replace(self, rows=self.rows.through(step), validation=validation)
 
+    def with_decay(self, alphas: Array) -> Self:
+        """The same with one of `alphas` for each layer."""
+        pairs = zip(self.penalties, alphas, strict=True)
+        return replace(self, penalties=[replace(x, alpha=float(alpha)) for x, alpha in pairs])
+
+    def with_first_weights(self, change: Callable[[Array], Array]) -> Self:
+        """The same with the first layer's weights, and their anchor, changed."""
+        (layer, *layers), (penalty, *penalties) = self.layers, self.penalties
+        layer = replace(layer, weights=change(layer.weights))
+        if penalty.anchor is not None:
+            penalty = replace(penalty, anchor=change(penalty.anchor))
+        return replace(self, layers=[layer, *layers], penalties=[penalty, *penalties])
+
+    @property
+    def ignores_columns(self) -> bool:
+        """Whether an autoencoder's error and last layer are the same for rotated rows."""
+        is_linear = self.layers[-1].activation == "linear" and self.penalties[-1].anchor is None
+        return is_linear and isinstance(self.error, SquaredError) and self.error.units is None
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -55,5 +74,6 @@ def count_iterations(history: History) -> int:
 
 
 def join_histories(first: History, second: History) -> History:
-    """That of two runs, the second of which starts where the first ended."""
-    return {term: np.append(first.get(term, [])[:-1], values) for term, values in second.items()}
+    """That of two runs, the second of which starts from the weights that the first kept."""
+    kept = int(first["validation"].argmin()) if "validation" in first else -1
+    return {term: np.append(first.get(term, [])[:kept], values) for term, values in second.items()}

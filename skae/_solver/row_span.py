@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from skae._network.layers import Layer
-from skae._network.objectives import SquaredError
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, History, Problem
 from skae._solver.rows import Rows
@@ -19,38 +18,28 @@ _WIDE = 1.5
 
 def optimize_in_row_span(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
     """As `optimize`, in the rows' span if that is both exact and worth it."""
-    rows, layers, penalties = problem.rows, list(problem.layers), list(problem.penalties)
+    rows, first, decay = problem.rows, problem.layers[0], problem.penalties[0]
     reconstructs = rows.targets is None
-    plain_decoder = (
-        layers[-1].activation == "linear"
-        and isinstance(problem.error, SquaredError)
-        and problem.error.units is None
-        and penalties[-1].anchor is None
-    )
     if (
         rows.width < _WIDE * len(rows)
         or not rows.fits_in_memory
         or problem.noise.level
         or problem.validation is not None
-        or (reconstructs and not plain_decoder)
+        or (reconstructs and not problem.ignores_columns)
     ):
         return optimize(problem, budget)
 
     basis, triangle = np.linalg.qr(rows.read(slice(None)).T)
-    first, anchor = layers[0], penalties[0].anchor
-    layers[0] = replace(first, weights=basis.T @ first.weights)
-    if anchor is not None:
-        penalties[0] = replace(penalties[0], anchor=basis.T @ anchor)
+    narrow = problem.with_first_weights(lambda matrix: basis.T @ matrix)
+    layers = list(narrow.layers)
     if reconstructs:
         layers[-1] = Layer(layers[-1].weights @ basis, layers[-1].bias @ basis, "linear")
-    narrow = Rows(np.ascontiguousarray(triangle.T), None, rows.weights, rows.targets)
+    rows = Rows(np.ascontiguousarray(triangle.T), None, rows.weights, rows.targets)
 
-    layers, history = optimize(
-        replace(problem, layers=layers, penalties=penalties, rows=narrow), budget
-    )
+    layers, history = optimize(replace(narrow, layers=layers, rows=rows), budget)
 
     # Outside the span only decay acts: it takes weights to their anchor, or else none moves.
-    outside = anchor if problem.penalties[0].alpha or problem.tied else first.weights
+    outside = decay.anchor if decay.alpha or problem.tied else first.weights
     weights = basis @ layers[0].weights
     if outside is not None:
         weights += outside - basis @ (basis.T @ outside)

@@ -18,10 +18,14 @@ _BLOCK_VALUES = 1 << 22
 _RESIDENT_VALUES = 1 << 26
 #: A sample of this size is enough to tell a mean or a magnitude.
 FEW_ROWS = 200
+#: So many rows are enough for training that only has to find a start.
+STARTING_ROWS = 5000
 
 
 def block_slices(n_rows: int, width: int) -> list[slice]:
     """Equal blocks, and an even number if there are several, so that threads finish together."""
+    if not n_rows:
+        return [slice(0, 0)]
     most = min(max(_CACHED_VALUES // width, _FEWEST_ROWS), _MOST_ROWS, _BLOCK_VALUES // width) or 1
     step = n_rows if n_rows <= most else ceil(n_rows / (2 * ceil(n_rows / (2 * most))))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
@@ -137,10 +141,18 @@ class Rows:
         chosen, counts = np.unique(hits, return_counts=True)
         return replace(self._take(chosen), weights=step * counts)
 
-    def split(self, most: int) -> tuple["Rows", "Rows"]:
-        """Rows to train on, and a fifth to hold out, or `most` if that is fewer."""
+    def split(self, most: int, strata: Array | None = None) -> tuple["Rows", "Rows"]:
+        """Rows to train on, and a fifth to hold out, or `most` if that is fewer.
+
+        The held-out rows are spread evenly over the values of `strata`. The first row of each
+        integer value is kept for training, so that no class is missing there.
+        """
         step = max(5, ceil(len(self) / most))
-        is_held = np.arange(len(self)) % step == step - 1
+        order = np.arange(len(self)) if strata is None else np.argsort(strata, kind="stable")
+        is_held = np.zeros(len(self), bool)
+        is_held[order[step - 1 :: step]] = True
+        if strata is not None and strata.dtype.kind == "i":
+            is_held[np.unique(strata, return_index=True)[1]] = False
         return self._take(np.flatnonzero(~is_held)), self._take(np.flatnonzero(is_held))
 
     def _take(self, chosen: Array) -> "Rows":
@@ -162,10 +174,9 @@ class Rows:
         return rows.read(slice(None)).astype(dtype, copy=False), weights.astype(dtype)
 
 
-def effective_rows(weights: Array, importance: Array) -> float:
-    """How many rows those of these `weights` are worth, if the error goes by `importance`."""
-    counts = weights * max(1, len(weights) / weights.sum())
-    return float(1 / np.sum((importance / importance.sum()) ** 2 / counts))
+def count_rows(weights: Array) -> float:
+    """How many rows these stand for. Weights are copies, unless their mean is below 1."""
+    return float(max(len(weights), weights.sum()))
 
 
 def most_rows(rows: Rows) -> int:

@@ -59,10 +59,15 @@ class Subspace:
 
         return max(0.0, float(sum(rows.map(of_block)) / rows.weights.sum()))
 
-    def extend(self, layer: Layer) -> Layer:
-        """The layer that does to whole rows what `layer` does to their coordinates."""
-        weights = self.directions @ layer.weights
+    def extend(self, layer: Layer, outside: Array | float) -> Layer:
+        """The layer of whole rows that has `layer`'s weights here, and `outside` elsewhere."""
+        weights = self.directions @ layer.weights + outside
         return replace(layer, weights=weights, bias=layer.bias - self.center @ weights)
+
+    def restrict_decoder(self, layer: Layer) -> Layer:
+        """The linear layer that gives the coordinates of the rows that `layer` gives."""
+        weights = layer.weights @ self.directions
+        return replace(layer, weights=weights, bias=self.project(layer.bias))
 
     def extend_decoder(self, layer: Layer) -> Layer:
         """The linear layer that gives whole rows where `layer` gives their coordinates."""

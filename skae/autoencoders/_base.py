@@ -97,7 +97,11 @@ class NetworkEstimator(BaseEstimator):
         return map_blocks(lambda rows: self._forward(rows, n_layers)[:, units], X, output_dtype(X))
 
     def _forward(self, block: Array, n_layers: int | None = None) -> Array:
-        return forward(self.network_[:n_layers], self.scaler_.transform(block))[-1]
+        return forward(self.network_[:n_layers], self._inputs(block))[-1]
+
+    def _inputs(self, block: Array) -> Array:
+        """What the first layer sees of these rows."""
+        return self.scaler_.transform(block)
 
     def _take_inputs_of(self, other: "NetworkEstimator") -> None:
         """Expect the columns that `other` does, scale them alike, and know the same rows."""

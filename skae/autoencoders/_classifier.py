@@ -10,15 +10,17 @@ import numpy as np
 from joblib import Memory
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.layers import Layer
 from skae._network.objectives import CrossEntropy
+from skae._network.ramps import Ramps
 from skae._network.scaling import OUTLIER_LIMIT, Scaler
 from skae._solver.classes import LogitClassifier, class_means
-from skae._solver.rows import Rows, effective_rows
+from skae._solver.rows import Rows, count_rows
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_weights, check_X_y
 from skae._utils.parameters import check_flag, check_number
@@ -65,7 +67,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         Units in each hidden layer. With none, the network is a softmax layer alone.
     sparsity_proportion : float or sequence, default=0.3
         The mean activation that each unit aims for.
-    sparsity_weight : float or sequence, default=1.0
+    sparsity_weight : float or sequence, default=0.3
         Strength of the sparsity penalty.
     alpha : float or sequence, default=1e-2
         Strength of the weight decay in pretraining.
@@ -195,7 +197,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         hidden_layer_sizes: int | Sequence[int] = (100, 50),
         *,
         sparsity_proportion: float | Sequence[float] = 0.3,
-        sparsity_weight: float | Sequence[float] = 1.0,
+        sparsity_weight: float | Sequence[float] = 0.3,
         alpha: float | Sequence[float] = 1e-2,
         activation: str | Sequence[str] = "logistic",
         decoder_activation: str | Sequence[str] = "linear",
@@ -206,6 +208,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         max_iter: int | Sequence[int] = 25,
         pretrained: BaseEstimator | None = None,
         guidance: float | str = "auto",
+        max_ramps: int = 256,
         fine_tune_iter: int = 100,
         fine_tune_alpha: float | Sequence[float] | str = "auto",
         fine_tune_sparsity: bool = True,
@@ -231,6 +234,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         self.max_iter = max_iter
         self.pretrained = pretrained
         self.guidance = guidance
+        self.max_ramps = max_ramps
         self.fine_tune_iter = fine_tune_iter
         self.fine_tune_alpha = fine_tune_alpha
         self.fine_tune_sparsity = fine_tune_sparsity
@@ -290,11 +294,10 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         weights = check_weights(sample_weight, len(labels))
         counted, class_weights = self._training_rows(inputs, labels, weights)
         rows = _weighted(counted, class_weights)
-        n_rows = effective_rows(counted.weights, rows.weights)
+        n_rows = count_rows(counted.weights)
         task = Task(
             Rows.of(inputs, weights),
             rows,
-            n_rows,
             self._unlabelled_rows(X_unlabelled),
             None if X_val is None else self._validation_rows(X_val, y_val),
             CrossEntropy(float(self.label_smoothing)),
@@ -305,7 +308,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         with one_blas_thread():
             self._fit_parts(task, lambda: linear.fit(X, labels, weights, X_unlabelled=X_unlabelled))
             self._describe_classes(rows)
-            warn_if_one_class(self.network_, rows.through(self.scaler_.transform))
+            warn_if_one_class(self.network_, rows.through(self._inputs))
         return self
 
     def adopt(
@@ -339,6 +342,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         self.scaler_ = scaler or Scaler.identity(self.n_features_in_)
         self.scaling_, self.row_digests_ = np.ravel(np.array(self.scaling, object))[0], NO_DIGESTS
         self.autoencoders_, self.loss_history_, self.guidance_ = [], {}, 0.0
+        self.ramps_, self.fine_tune_alpha_, self.decay_path_ = Ramps.none(), None, {}
         self.linear_model_ = self.familiarity_ = self.class_prior_ = self.class_means_ = None
         if hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
@@ -397,8 +401,10 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         check_is_fitted(self)
         return super().score(X, _decode_one_hot(y, self.classes_)[0], sample_weight)
 
-    def _errors(self, outputs: Array, targets: Array) -> Array:
-        return outputs.argmax(axis=1) != targets
+    def _errors(self, outputs: Array, rows: Rows) -> Array:
+        misses = softmax(outputs, axis=1)
+        misses[np.arange(len(rows)), rows.targets] -= 1
+        return np.vecdot(misses, misses)
 
     def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
         """It has no opinion of a class without rows, as there may be after a warm start."""
@@ -433,10 +439,12 @@ def _decode_one_hot(y: Table, classes: Array | None) -> tuple[Table, Array | Non
     """Labels for MATLAB's rows of zeros and ones, and the classes. Other `y` stay as they are."""
     if y is None or sparse.issparse(y) or (T := np.asarray(y)).ndim != 2 or T.shape[1] < 2:
         return y, classes
-    if not (np.isin(T, (0, 1)).all() and (T.sum(axis=1) == 1).all()):
-        raise ValueError(
-            "y must be one label a row, or rows of zeros with one 1; in MATLAB it is transposed."
-        )
+    is_binary = np.isin(T, (0, 1)).all()
+    if not (is_binary and (T.sum(axis=1) == 1).all()):
+        advice = "For several labels a row, wrap the classifier in MultiOutputClassifier"
+        if is_binary and (T.sum(axis=0) == 1).all():
+            advice = "Its columns are like that; in MATLAB it is transposed"
+        raise ValueError(f"y must be one label a row, or rows of zeros with one 1. {advice}.")
     classes = np.arange(T.shape[1]) if classes is None else classes
     if T.shape[1] != len(classes):
         raise ValueError(f"y has {T.shape[1]} columns, but there are {len(classes)} classes.")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, output_of
 from skae._network.scaling import Scaler
 from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import History
@@ -72,16 +72,12 @@ def pretrain(
         rows, validation = rows.through(scale), validation and validation.through(scale)
         error = reconstruction_loss(recipe.scaling, scaler)
         (encoder, decoder), history = recipe.train(rows, validation, error, f"Layer {number}")
-        encode = partial(codes_of, [encoder])
+        encode = partial(output_of, [encoder])
         rows, validation = rows.through(encode), validation and validation.through(encode)
         autoencoder = SparseAutoencoder(**vars(recipe))
         autoencoders.append(autoencoder.adopt([encoder, decoder], scaler, history, row_digests))
         scaler, row_digests = None, row_digests[:0]
     return autoencoders
-
-
-def codes_of(encoders: Sequence[Layer], block: Array) -> Array:
-    return forward(encoders, block)[-1]
 
 
 def join(autoencoders: Sequence[SparseAutoencoder]) -> tuple[list[Layer], list[Layer]]:

@@ -1,7 +1,6 @@
 """The checked options of one sparse autoencoder, and its training."""
 
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,17 +13,18 @@ from skae._network.scaling import Scaler
 from skae._solver.batches import Noise
 from skae._solver.column_scales import SCALINGS
 from skae._solver.initialize import initial_autoencoder
-from skae._solver.principal import train_along_principal_axes
+from skae._solver.principal import optimize_along_principal_axes
 from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
 from skae._solver.row_span import optimize_in_row_span
-from skae._solver.rows import Rows
+from skae._solver.rows import STARTING_ROWS, Rows
 from skae._solver.subspace import SPARE_AXES
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Seed
 from skae.autoencoders._diagnose import warn_if_constant, warn_if_out_of_range, warn_if_unfinished
 
-#: So many iterations are first taken along the principal axes, where they cost little.
+#: Nine tenths of the iterations, or so many, are first taken on a sample and along its principal
+#: axes, where they cost little. A linear decoder spans only one axis for each unit.
 _PRINCIPAL_ITER = 28
 
 
@@ -71,12 +71,6 @@ class Recipe:
     def corruption(self) -> Noise:
         return Noise(self.noise, self.noise_type)
 
-    @property
-    def ignores_columns(self) -> bool:
-        """Whether it can be trained on other coordinates than the columns themselves."""
-        by_column = self.noise or self.tied_weights or self.scaling == "matlab"
-        return self.decoder_activation == "linear" and not by_column
-
     def train(
         self,
         rows: Rows,
@@ -89,35 +83,25 @@ class Recipe:
         start_seed, noise_seed = draw_seeds(self.random_state, 2)
         warn_if_out_of_range(rows, self.decoder_activation)
         budget = Budget(name, self.max_iter, self.tol, noise_seed, self.verbose)
+        layers = start or self._start(rows, start_seed)
+        if self.tied_weights:
+            layers = [layers[0], replace(layers[1], weights=layers[0].weights.T)]
+        penalties, tied = [self.penalty, Penalty(self.alpha)], self.tied_weights
+        problem = Problem(layers, penalties, error, rows, validation, self.corruption, tied)
+
         history: History = {}
-        if start is not None:
-            layers = start
-            if self.tied_weights:
-                layers = [start[0], replace(start[1], weights=start[0].weights.T)]
-        elif self.ignores_columns and validation is None:
-            layers, history = train_along_principal_axes(
-                rows,
-                self.n_components + SPARE_AXES,
-                partial(self._start, seed=start_seed),
-                self._penalties,
-                replace(budget, pause=_PRINCIPAL_ITER),
-            )
-        else:
-            layers = self._start(rows, start_seed)
-        if (spent := count_iterations(history)) < self.max_iter or not history:
-            problem = Problem(
-                layers, self._penalties, error, rows, validation, self.corruption, self.tied_weights
-            )
-            layers, rest = optimize_in_row_span(problem, replace(budget, spent=spent))
-            history = join_histories(history, rest)
+        if start is None and problem.ignores_columns:
+            early = replace(budget, pause=min(_PRINCIPAL_ITER, self.max_iter * 9 // 10))
+            n_axes = self.n_components + SPARE_AXES
+            sample = replace(problem, rows=rows.thinned(STARTING_ROWS))
+            layers, history = optimize_along_principal_axes(sample, early, n_axes)
+        rest = replace(budget, spent=count_iterations(history))
+        layers, more = optimize_in_row_span(replace(problem, layers=layers), rest)
+        history = join_histories(history, more)
         warn_if_unfinished(history, name, "max_iter", self.max_iter)
         if self.max_iter:
             warn_if_constant(layers, rows, name, "alpha or sparsity_weight")
         return layers, history
-
-    @property
-    def _penalties(self) -> list[Penalty]:
-        return [self.penalty, Penalty(self.alpha)]
 
     def _start(self, rows: Rows, seed: int) -> list[Layer]:
         return initial_autoencoder(

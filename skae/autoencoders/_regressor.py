@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import SquaredError
+from skae._network.scaling import LARGEST
 from skae._solver.column_scales import column_ranges, fit_scaler
-from skae._solver.rows import Rows, effective_rows, map_blocks
+from skae._solver.rows import Rows, map_blocks
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
 from skae._utils.stored import stored
@@ -54,7 +55,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         Units in each hidden layer.
     sparsity_proportion : float or sequence, default=0.3
         The mean activation that each unit aims for.
-    sparsity_weight : float or sequence, default=1.0
+    sparsity_weight : float or sequence, default=0.3
         Strength of the sparsity penalty.
     alpha : float or sequence, default=1e-2
         Strength of the weight decay in pretraining.
@@ -149,7 +150,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         hidden_layer_sizes: int | Sequence[int] = (100, 50),
         *,
         sparsity_proportion: float | Sequence[float] = 0.3,
-        sparsity_weight: float | Sequence[float] = 1.0,
+        sparsity_weight: float | Sequence[float] = 0.3,
         alpha: float | Sequence[float] = 1e-2,
         activation: str | Sequence[str] = "logistic",
         decoder_activation: str | Sequence[str] = "linear",
@@ -160,6 +161,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         max_iter: int | Sequence[int] = 25,
         pretrained: BaseEstimator | None = None,
         guidance: float | str = "auto",
+        max_ramps: int = 256,
         fine_tune_iter: int = 100,
         fine_tune_alpha: float | Sequence[float] | str = "auto",
         fine_tune_sparsity: bool = True,
@@ -182,6 +184,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         self.max_iter = max_iter
         self.pretrained = pretrained
         self.guidance = guidance
+        self.max_ramps = max_ramps
         self.fine_tune_iter = fine_tune_iter
         self.fine_tune_alpha = fine_tune_alpha
         self.fine_tune_sparsity = fine_tune_sparsity
@@ -235,7 +238,6 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         task = Task(
             Rows.of(inputs, weights),
             self._scaled(rows),
-            effective_rows(rows.weights, rows.weights),
             self._unlabelled_rows(X_unlabelled),
             None if X_val is None else self._validation_rows(X_val, y_val),
             SquaredError(),
@@ -244,7 +246,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         with one_blas_thread():
             self._fit_parts(task, lambda: AdaptiveRidge().fit(X, y, weights))
             self.input_range_ = column_ranges(rows)
-            scaled = task.rows.through(self.scaler_.transform)
+            scaled = task.rows.through(self._inputs)
             warn_if_constant(self.network_, scaled, "The regressor", "fine_tune_alpha")
         return self
 
@@ -266,8 +268,8 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         predictions = self.target_scaler_.inverse_transform(outputs)
         return predictions[:, 0] if predictions.shape[1] == 1 else predictions
 
-    def _errors(self, outputs: Array, targets: Array) -> Array:
-        return np.sum((outputs - targets) ** 2, axis=1)
+    def _errors(self, outputs: Array, rows: Rows) -> Array:
+        return np.sum((outputs - rows.targets) ** 2, axis=1)
 
     def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
         return self.target_scaler_.transform(linear_scores(model, block))
@@ -276,9 +278,9 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         """Saturating units flatten a trend, so a row may not go far where the network looks."""
         if self.input_range_ is None:
             return super()._familiarity(block)
-        low, high = self.scaler_.transform(self.input_range_)
-        scaled, weights = self.scaler_.transform(block), self.network_[0].weights
-        uses = np.vecdot(weights, weights)
+        unclipped, weights = replace(self.scaler_, limit=LARGEST), self.network_[0].weights
+        scaled, (low, high) = unclipped.transform(block), self.scaler_.transform(self.input_range_)
+        uses = np.bincount([*range(len(low)), *self.ramps_.columns], np.vecdot(weights, weights))
         overshoot = (scaled - scaled.clip(low, high)) ** 2 @ uses
         overshoot /= (high - low) ** 2 @ uses + 1e-30
         return super()._familiarity(block) - np.sqrt(overshoot) / _OVERSHOOT

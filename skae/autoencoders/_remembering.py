@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from skae._network.layers import Layer, forward
-from skae._network.objectives import Penalty
+from skae._network.objectives import Penalty, SquaredError
 from skae._solver.initialize import initial_autoencoder
-from skae._solver.principal import train_along_principal_axes
-from skae._solver.problem import Budget, count_iterations
+from skae._solver.principal import optimize_along_principal_axes
+from skae._solver.problem import Budget, Problem, count_iterations
 from skae._solver.rows import Rows
 from skae._utils.stored import stored
 from skae._utils.typing import Array
@@ -40,14 +40,9 @@ class RememberingAutoencoder:
     def train(cls, rows: Rows, n_units: int, budget: Budget) -> Self:
         """Train along one principal axis for each unit, which is all that the decoder can span."""
         rng, proportion = np.random.default_rng(budget.seed), _PENALTY.sparsity_proportion
-
-        def start(narrow: Rows) -> list[Layer]:
-            sample = narrow.sample()
-            return initial_autoencoder(*sample, n_units, _ACTIVATIONS, proportion, False, rng)
-
-        penalties = [_PENALTY, Penalty(_PENALTY.alpha)]
-        layers, history = train_along_principal_axes(rows, n_units, start, penalties, budget)
-        encoder, decoder = layers
+        start = initial_autoencoder(*rows.sample(), n_units, _ACTIVATIONS, proportion, False, rng)
+        problem = Problem(start, [_PENALTY, Penalty(_PENALTY.alpha)], SquaredError(), rows)
+        (encoder, decoder), history = optimize_along_principal_axes(problem, budget, n_units)
         kept = rows.thinned(_MOST_CODES)
         codes = kept.through(lambda block: forward([encoder], block)[-1]).in_memory()
         lengths = np.vecdot(codes @ (decoder.weights @ decoder.weights.T), codes)

@@ -6,10 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skae._network.objectives import Error
-from skae._solver.rows import Rows
-
-#: Pretraining and the output layer only have to find a start, for which so many rows are enough.
-STARTING_ROWS = 5000
+from skae._solver.rows import STARTING_ROWS, Rows, count_rows
 
 
 @dataclass(frozen=True)
@@ -18,14 +15,22 @@ class Task:
     inputs: Rows
     #: The same rows with their targets, weighted as in the error.
     rows: Rows
-    #: How many equally weighted rows would be as informative as those.
-    n_rows: float
     unlabelled: Rows | None
     validation: Rows | None
     error: Error
     n_outputs: int
     #: What the trained network's outputs are to be multiplied by.
     output_gain: float = 1.0
+
+    @property
+    def n_rows(self) -> float:
+        return count_rows(self.inputs.weights)
+
+    @property
+    def effective_rows(self) -> float:
+        """How many they are worth, once the rows of a rare class have been given more weight."""
+        shares = self.rows.weights / self.rows.weights.sum()
+        return self.n_rows / float(len(shares) * shares @ shares)
 
     def pretraining_rows(self) -> Rows:
         """A sample of the labelled rows, without their labels, and one of the unlabelled rows."""

@@ -8,8 +8,10 @@ from typing import Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skae._network.ramps import Ramps
+from skae._solver.decay_search import choose
 from skae._solver.familiarity import UNFAMILIAR, Familiarity
-from skae._solver.rows import map_blocks
+from skae._solver.rows import Rows, map_blocks
 from skae._utils.inputs import check_X
 from skae._utils.parameters import check_number
 from skae._utils.threads import meanwhile
@@ -19,12 +21,14 @@ from skae.autoencoders._supervised import SupervisedNetwork
 from skae.autoencoders._task import Task
 from skae.linear import LinearModel
 
-#: With this many rows for each column, a faultless network halves the linear model's share.
-_ROWS_PER_COLUMN = 10
+#: Held-out rows give the linear model at most this share, and choose among so many.
+_MOST_SHARE, _N_SHARES = 0.5, 11
 
 #: What a model file holds of either estimator, and what older files get for the newer of those.
 SUPERVISED = [*FITTED, "autoencoders_", "linear_model_", "guidance_", "familiarity_"]
+SUPERVISED += ["ramps_", "fine_tune_alpha_", "decay_path_"]
 ADDED = {"guidance": 0.0, "guidance_": 0.0, "linear_model_": None, "familiarity_": None}
+ADDED |= {"max_ramps": 0, "ramps_": Ramps.none(), "fine_tune_alpha_": None, "decay_path_": {}}
 
 
 class TwoPartModel(SupervisedNetwork):
@@ -78,26 +82,26 @@ class TwoPartModel(SupervisedNetwork):
             check_number("guidance, unless it is 'auto',", self.guidance, 0, 1)
         linear_model = meanwhile(fit_linear if self.guidance else lambda: None)
         familiarity = meanwhile(partial(Familiarity.of, task.rows))
-        self._fit_network(task)
+        held_out = self._resume_network(task) if self._resumes else self._fit_network(task)
         self.linear_model_, self.familiarity_ = linear_model(), familiarity()
-        self.guidance_ = self._auto_share(task) if self.guidance == "auto" else float(self.guidance)
+        if self.guidance != "auto":
+            self.guidance_ = float(self.guidance)
+        elif held_out:
+            self.guidance_ = self._best_share(*held_out)
+        else:  # after a warm start, no row is new to the network
+            self.guidance_ = min(self.guidance_, _MOST_SHARE)
 
-    def _auto_share(self, task: Task) -> float:
-        """A half, unless the network fits better, and on more rows than it could learn by heart."""
-        rows = task.rows.sampled(1000)
-        assert rows.targets is not None
+    def _best_share(self, rows: Rows, outputs: Array) -> float:
+        """The share that does best on the rows that were held out of the network.
+
+        The linear model was fitted on those rows. That flatters it only where columns are many for
+        the rows, which is where it is the safer of the two.
+        """
         assert self.linear_model_ is not None
-        inputs = rows.read(slice(None))
-        network, linear = (
-            rows.weights @ self._errors(outputs, rows.targets)
-            for outputs in (self._forward(inputs), self._linear_outputs(self.linear_model_, inputs))
-        )
-        lead = max(0.0, float((linear - network) / (linear + 1e-30)))
-        return 0.5 / (1 + (lead**2 * task.n_rows / (_ROWS_PER_COLUMN * self.n_features_in_)) ** 2)
-
-    def _errors(self, outputs: Array, targets: Array) -> Array:
-        """Each row's error, by which the two parts are compared."""
-        raise NotImplementedError
+        linear = rows.through(partial(self._linear_outputs, self.linear_model_)).in_memory()
+        shares = np.linspace(_MOST_SHARE, 0, _N_SHARES)
+        errors = [self._errors(outputs + share * (linear - outputs), rows) for share in shares]
+        return _MOST_SHARE * (1 - choose(np.array(errors), rows.weights) / (_N_SHARES - 1))
 
     def _linear_outputs(self, model: LinearModel, block: Array) -> Array:
         """What `model` says of these rows, in the terms of the network's outputs."""

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from skae._network.layers import forward
 from skae._network.scaling import OUTLIER_LIMIT
 from skae._solver.classes import LogitClassifier
-from skae._solver.column_scales import fit_scaler
+from skae._solver.column_scales import fit_robust_scaler
 from skae._solver.rows import Rows, most_rows
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_unlabelled, check_weights, check_X_y
@@ -125,7 +125,7 @@ class ShrunkDiscriminant(LogitClassifier, LinearModel):
         priors = totals * class_weights / (totals @ class_weights)
 
         with one_blas_thread():
-            self.scaler_ = replace(fit_scaler(rows, "auto"), limit=OUTLIER_LIMIT)
+            self.scaler_ = fit_robust_scaler(rows, OUTLIER_LIMIT)
             inputs, labels, weights = _sample(rows.through(self.scaler_.transform), totals)
             targets = np.eye(len(totals), dtype=np.float32)[labels]
             fit = fit_gaussians

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skae._solver.column_scales import fit_scaler
+from skae._solver.column_scales import fit_robust_scaler, fit_scaler
 from skae._solver.rows import Rows, map_blocks, most_rows
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
@@ -91,7 +91,7 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
         rows = Rows.of(X, check_weights(sample_weight, X.shape[0]), as_columns(y))
 
         with one_blas_thread():
-            self.scaler_ = fit_scaler(rows, "auto")
+            self.scaler_ = fit_robust_scaler(rows)
             units = fit_scaler(Rows(rows.targets, None, rows.weights), "auto")
             rows = rows.through(self.scaler_.transform).thinned(most_rows(rows))
             assert rows.targets is not None

@@ -12,12 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from skae._network.activations import ACTIVATIONS
 from skae._network.layers import Layer
+from skae._network.ramps import HEIGHT, Ramps
 from skae._utils.atomic import write_atomically
 from skae.autoencoders import BaseAutoencoder, NetworkEstimator, Scaler
 from skae.matlab._options import TRANSFER_FUNCTIONS
 
 #: Within so narrow a range, the logistic function is straight to about nine digits.
 _STRAIGHT = 1e-4
+#: A satlin unit passes on a scaled column over a range this wide, to about eight decimals.
+_WIDEST = 2.0**24
 
 
 def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None:
@@ -26,6 +29,7 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     With samples as columns, ``a = min(max((x - center) ./ scale, -limit), limit)``; then for
     each layer ``a = transfer{i}(W{i} * a + b{i})``; then ``a .* output_scale + output_center``.
     The codes are the output of layer ``n_encoders``. A classifier's file also has ``classes``.
+    If the model has `ramps_`, a first layer is added that computes them.
 
     That is the network. The linear model beside it, if there is one, is the struct ``linear``,
     with its ``share`` in the answer. The manual has a script that computes the whole.
@@ -60,6 +64,8 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     check_is_fitted(model)
     names = {ours: theirs for theirs, ours in TRANSFER_FUNCTIONS.items()}
     layers = _with_one_transfer_each(model.network_)
+    if ramps := getattr(model, "ramps_", None):
+        layers = [*_with_layer_of_ramps(layers[0], ramps), *layers[1:]]
     transfer = [names[layer.activation] for layer in layers]
     variables: dict[str, Any] = {}
     if hasattr(model, "classes_"):
@@ -72,7 +78,7 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
         "W": _cell([layer.weights.T for layer in layers]),
         "b": _cell([layer.bias for layer in layers]),
         "transfer": _cell(transfer),
-        "n_encoders": float(model.n_encoders_),
+        "n_encoders": float(model.n_encoders_ + bool(ramps)),
         **vars(model.scaler_),
         "output_center": output.center,
         "output_scale": output.scale,
@@ -98,6 +104,17 @@ def _with_one_transfer_each(network: list[Layer]) -> list[Layer]:
         above.weights[linear] /= _STRAIGHT * activation.steepest
         above.bias -= above.weights[linear].sum(axis=0) / 2
     return layers
+
+
+def _with_layer_of_ramps(first: Layer, ramps: Ramps) -> tuple[Layer, Layer]:
+    """A satlin layer that passes on the columns and their ramps, and `first` as it reads that."""
+    n_columns, widths = len(first.weights) - len(ramps), ramps.high - ramps.low
+    picks = np.eye(n_columns)
+    weights = np.hstack([picks / _WIDEST, picks[:, ramps.columns] / widths])
+    below = Layer(weights, np.append([0.5] * n_columns, -ramps.low / widths), "satlin")
+    gains = np.repeat([_WIDEST, HEIGHT], [n_columns, len(ramps)])
+    weights = first.weights * gains[:, None]
+    return below, Layer(weights, first.bias - weights[:n_columns].sum(axis=0) / 2, first.activation)
 
 
 def _cell(items: list[Any]) -> Any:

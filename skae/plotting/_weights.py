@@ -84,7 +84,7 @@ class WeightsDisplay(Display):
         """
         network, before = split_network(estimator)
         first = network.network_[0]
-        weights, origin = first.weights.T[: first.n_units], "upper"
+        weights, origin = first.weights.T[: first.n_units, : network.n_features_in_], "upper"
         if feature_names is None:
             feature_names = getattr(network, "feature_names_in_", None)
         if feature_names is None:

@@ -17,25 +17,28 @@ from skae._utils.composition import contains, seed_unseeded, steps_of
 from skae._utils.fitting import all_or_nothing
 from skae._utils.indexing import indexable, n_rows, take_rows
 from skae._utils.inputs import draw_seeds
-from skae._utils.parameters import check_choice
+from skae._utils.parameters import check_choice, check_number
 from skae._utils.speakers import id_texts
 from skae._utils.stored import stored
 from skae._utils.typing import Array, Matrix
 from skae.autoencoders import StackedAutoencoderClassifier
 from skae.speech._speaker_scaler import SpeakerScaler
-from skae.speech._unlabelled import fit_with_unlabelled, takes_unlabelled
+from skae.speech._unlabelled import fit_with_unlabelled, is_search, takes_unlabelled
+
+#: What `sharing="auto"` gives to skae's own classifier.
+_SHARING = 0.5
 
 
 @stored(
     "skae.TwoStageClassifier",
     fitted=["classes_", "categories_", "category_estimator_", "label_estimators_"],
+    added={"sharing": 0.0},
 )
 class TwoStageClassifier(ClassifierMixin, BaseEstimator):
     """Predicts a category, such as a study's group, then the label with that category's model.
 
     Choose it when the category is a question in itself, or when labels show differently in each
-    category. Otherwise one flat classifier is usually better, since each second stage learns from
-    only a part of the rows.
+    category. Otherwise one flat classifier scores as well, and is quicker.
 
     Categories are passed to `fit` alone. `y` stays the plain label, so scorers and searches work
     as for any classifier: ``cross_val_score(model, X, y, params={"categories": categories})``.
@@ -52,6 +55,11 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
     routing : {"soft", "hard"}, default="soft"
         Whether each category's model has a say in proportion to that category's probability, or
         the likeliest category's model decides alone.
+    sharing : "auto" or float, default="auto"
+        What a row of another category weighs in a second stage, from 0 to 1, if its label occurs
+        in that stage's category. Above 0, the ``fit`` of the stage's last step must take
+        `sample_weight`. "auto" is a half for a :class:`StackedAutoencoderClassifier`, and 0 for
+        any other classifier, which may be unable to tell the categories' rows apart.
     random_state : int, RandomState or None, default=None
         Seeds those of the estimators that have no seed of their own.
 
@@ -100,11 +108,13 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         label_estimator: BaseEstimator | None = None,
         *,
         routing: Literal["soft", "hard"] = "soft",
+        sharing: float | Literal["auto"] = "auto",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.category_estimator = category_estimator
         self.label_estimator = label_estimator
         self.routing = routing
+        self.sharing = sharing
         self.random_state = random_state
 
     @all_or_nothing
@@ -116,7 +126,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         *,
         X_unlabelled: Iterable | None = None,
     ) -> Self:
-        """Fit the first stage on all rows, and a second stage on each category's rows.
+        """Fit the first stage on all rows, and a second stage for each category.
 
         Parameters
         ----------
@@ -142,6 +152,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
                 "a speaker, and so the category. Put it in label_estimator alone."
             )
         stages = [_or_default(self.category_estimator), _or_default(self.label_estimator)]
+        sharing = self._sharing(steps_of(stages[1])[-1])
         if X_unlabelled is not None and not any(map(takes_unlabelled, stages)):
             raise ValueError("X_unlabelled was given, but the fit of neither stage takes it.")
         X, y = validate_data(self, indexable(X), y, skip_check_array=True)
@@ -169,11 +180,22 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         routes = self.predict_category_proba(extra).argmax(axis=1) if n_rows(extra) else np.empty(0)
         self.label_estimators_ = []
         for number, seed in enumerate(seeds):
-            rows = np.flatnonzero(index == number)
+            is_own = index == number
+            has_label = np.isin(labels, labels[is_own])
+            weights = np.where(is_own, 1, sharing * has_label)
+            rows = np.flatnonzero(weights)
+            params = {"sample_weight": weights[rows]} if sharing else {}
             own = take_rows(extra, np.flatnonzero(routes == number))
-            stage = _fit(stages[1], take_rows(X, rows), labels[rows], own, seed)
+            stage = _fit(stages[1], take_rows(X, rows), labels[rows], own, seed, **params)
             self.label_estimators_.append(stage)
         return self
+
+    def _sharing(self, classifier: BaseEstimator) -> float:
+        if self.sharing == "auto":
+            searched = classifier.estimator if is_search(classifier) else classifier
+            return _SHARING * isinstance(searched, StackedAutoencoderClassifier)
+        check_number("sharing, unless it is 'auto',", self.sharing, 0, 1)
+        return float(self.sharing)
 
     def predict_category_proba(self, X: Iterable) -> Array:
         """Return the probability of each category.
@@ -306,13 +328,15 @@ def _or_default(estimator: BaseEstimator | None) -> BaseEstimator:
 
 
 def _fit(
-    stage: BaseEstimator, X: Iterable, y: Array, unlabelled: Iterable, seed: int
+    stage: BaseEstimator, X: Iterable, y: Array, unlabelled: Iterable, seed: int, **params: Array
 ) -> BaseEstimator:
+    """`params` are for the stage's last step."""
     if len(np.unique(y)) == 1:
         return DummyClassifier().fit(X, y)
     model = seed_unseeded(clone(stage), seed)
-    if n_rows(unlabelled) and takes_unlabelled(model):
-        return fit_with_unlabelled(model, X, y, unlabelled)
+    unlabelled = unlabelled if takes_unlabelled(model) else []
+    if n_rows(unlabelled) or params:
+        return fit_with_unlabelled(model, X, y, unlabelled, **params)
     return model.fit(X, y)
 
 

@@ -98,11 +98,14 @@ def check_takes_unlabelled(model: BaseEstimator) -> None:
 
 def takes_unlabelled(model: BaseEstimator) -> bool:
     """A search around a pipeline could not give each fold the rows as that fold transforms them."""
+    last = _steps(model)[-1]
+    return has_fit_parameter(last.estimator if is_search(last) else last, "X_unlabelled")
+
+
+def is_search(model: BaseEstimator) -> bool:
     from sklearn.model_selection import GridSearchCV
 
-    last = _steps(model)[-1]
-    is_search = isinstance(last, GridSearchCV.__base__)  # or a random or halving one
-    return has_fit_parameter(last.estimator if is_search else last, "X_unlabelled")
+    return isinstance(model, GridSearchCV.__base__)  # or a random or halving one
 
 
 def _steps(model: BaseEstimator) -> list[BaseEstimator]:

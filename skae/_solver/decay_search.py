@@ -1,0 +1,63 @@
+"""Trying one weight decay after another, on rows from which others are held out to judge."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from skae._network.layers import Layer, output_of
+from skae._solver.decay import optimize_by_relevance
+from skae._solver.principal import optimize_along_principal_axes
+from skae._solver.problem import Budget, Problem, count_iterations
+from skae._solver.rows import STARTING_ROWS, Rows
+from skae._solver.subspace import SPARE_AXES
+from skae._utils.typing import Array
+
+#: No more rows than this are held out.
+_MOST_HELD_OUT = 2000
+#: The decays are tried along at least so many principal axes.
+_N_AXES = 128
+#: The held-out rows are reweighted so many times, to see how much luck is in their choice.
+_N_DRAWS = 200
+
+
+class Trial(NamedTuple):
+    layers: list[Layer]
+    n_iter: int
+    #: What the layers say of the held-out rows.
+    outputs: Array
+
+
+def hold_out(problem: Problem) -> tuple[Problem, Rows]:
+    """The problem on which decays are tried, and the rows that judge them."""
+    rows, held_out = problem.rows, problem.validation
+    if held_out is None:
+        assert rows.targets is not None
+        rows, held_out = rows.split(_MOST_HELD_OUT, rows.targets.reshape(len(rows), -1)[:, 0])
+    rows = rows.thinned(STARTING_ROWS).prepared(np.float64)
+    return replace(problem, rows=rows, validation=None), held_out
+
+
+def choose(errors: Array, weights: Array) -> float:
+    """The place of the best among ordered candidates, given each one's error on each row.
+
+    With few rows the winner is largely luck, so this is its mean place over random reweightings.
+    """
+    draws = np.random.default_rng(0).exponential(size=(len(weights), _N_DRAWS))
+    return float(np.argmin(errors * weights @ draws, axis=0).mean())
+
+
+def try_decays(problem: Problem, path: Array, held_out: Rows, budget: Budget) -> Iterator[Trial]:
+    """Train under each decay of the `path` in turn, starting each time where the last ended."""
+    n_axes = max(_N_AXES, problem.layers[0].n_units + SPARE_AXES)
+    run = partial(optimize_along_principal_axes, n_axes=n_axes)
+    for step, alphas in enumerate(path):
+        problem, named = problem.with_decay(alphas), replace(budget, name=f"Decay {step + 1}")
+        # Pretraining has seen no label, so its weights say nothing of an input's relevance.
+        train = partial(optimize_by_relevance, run=run) if step else run
+        layers, history = train(problem, named)
+        problem = replace(problem, layers=layers)
+        outputs = held_out.through(partial(output_of, layers)).in_memory()
+        yield Trial(layers, count_iterations(history), outputs.astype(np.float64))
