@@ -96,7 +96,9 @@ def compare(kind):
     models, errors, seconds = ours(kind) | peers(kind), {}, {}
     for path in sorted(Path(FOLDER, "tables", kind).glob("*.csv*")):
         parts, name = list(folds(path)), path.name.split(".csv")[0]
-        errors[name], seconds[name] = zip(*(measure(x, parts) for x in models.values()), strict=True)
+        errors[name], seconds[name] = zip(
+            *(measure(x, parts) for x in models.values()), strict=True
+        )
     errors, seconds = (pd.DataFrame(x, list(models)).T for x in (errors, seconds))
     to_best = errors.div(errors[list(peers(kind))].min(axis=1), axis=0)
     summary = {

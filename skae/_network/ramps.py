@@ -31,14 +31,20 @@ class Ramps:
     def across(cls, sample: Array, weights: Array, most: int) -> Self:
         """Share at most `most` ramps evenly among the columns that have over two values.
 
-        A column's ramps follow each other, and each spans an equal share of the rows.
+        A column's ramps follow each other, and each spans an equal share of the rows. But a least
+        or greatest value that several rows share, such as a zero or a code, gets a step of its own.
         """
-        numeric = np.flatnonzero(((sample > sample.min(0)) & (sample < sample.max(0))).any(axis=0))
+        above, below = sample > sample.min(axis=0), sample < sample.max(axis=0)
+        numeric = np.flatnonzero((above & below).any(axis=0))
         n_each = min(_MOST_RAMPS, most // max(len(numeric), 1))
         if n_each < 2 or not len(numeric):
             return cls.none()
-        shares = np.linspace(0, 1, n_each + 1)
-        knots = np.quantile(sample[:, numeric], shares, 0, weights=weights, method="inverted_cdf").T
+        values, shares = sample[:, numeric], np.linspace(0, 1, n_each + 1)
+        knots = np.quantile(values, shares, axis=0, weights=weights, method="inverted_cdf")
+        for at, sign, inside in ((1, 1, above[:, numeric]), (-2, -1, below[:, numeric])):
+            nearest = sign * np.min(sign * values, axis=0, where=inside, initial=np.inf)
+            knots[at] = np.where((~inside).sum(axis=0) > 1, nearest, knots[at])
+        knots = np.sort(knots.T)
         rises = knots[:, 1:] > knots[:, :-1]
         rises[rises.sum(axis=1) == 1] = False  # a lone ramp would only repeat its column
         return cls(numeric[rises.nonzero()[0]], knots[:, :-1][rises], knots[:, 1:][rises])

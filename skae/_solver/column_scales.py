@@ -12,6 +12,8 @@ from skae._utils.typing import Array
 SCALINGS = ("auto", "minmax", "matlab", None)
 #: A value is wild if it lies so many times a column's usual range beyond that range.
 _WILD = 3
+#: Clipped values stay so many deviations apart from all others, so that a network can tell them.
+_MARGIN = 0.5
 
 
 def column_ranges(rows: Rows) -> Array:
@@ -53,15 +55,20 @@ def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linea
 def fit_robust_scaler(rows: Rows, limit: float = LARGEST) -> Scaler:
     """Standardise, with no say for wild values such as a typing slip or a code for a gap.
 
-    Scores are clipped at `limit`, and in a column that has wild values, at its furthest other.
+    Scores are clipped at `limit`, and where they would be wild. In a column that has wild values,
+    they are clipped just beyond the furthest of the others.
     """
     median, low, high = _fences(rows.sample()[0])
+
+    def tamed(block: Array) -> Array:
+        return np.where((block < low) | (block > high), median, block)
+
     least, most = column_ranges(rows)
     has_wild = (least < low) | (most > high)
-    tame = rows.through(lambda block: np.where((block < low) | (block > high), median, block))
-    scaler = fit_scaler(tame, "auto")
-    furthest = np.abs(scaler.transform(column_ranges(tame))).max(axis=0)
-    return replace(scaler, limit=np.where(has_wild, np.minimum(furthest, limit), limit))
+    scaler = fit_scaler(rows.through(tamed), "auto")
+    bounds = np.where(has_wild, column_ranges(rows.through(tamed)), [low, high])
+    furthest = np.abs(scaler.transform(bounds)).max(axis=0) + _MARGIN
+    return replace(scaler, limit=np.minimum(furthest, limit))
 
 
 def _fences(sample: Array) -> tuple[Array, Array, Array]:

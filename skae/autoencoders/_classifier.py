@@ -20,7 +20,7 @@ from skae._network.objectives import CrossEntropy
 from skae._network.ramps import Ramps
 from skae._network.scaling import OUTLIER_LIMIT, Scaler
 from skae._solver.classes import LogitClassifier, class_means
-from skae._solver.rows import Rows, count_rows
+from skae._solver.rows import Rows
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_weights, check_X_y
 from skae._utils.parameters import check_flag, check_number
@@ -36,8 +36,9 @@ from skae.autoencoders._task import Task
 from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import LinearModel, ShrunkDiscriminant, linear_scores
 
-#: Smoothed labels train a shy model. Logits grow by this, times the smoothing, to make up: fully
-#: where rows far outnumber columns, and hardly where the network can learn them by heart.
+#: Smoothed labels train a shy model, so logits grow by this, times the smoothing, where rows far
+#: outnumber columns. They shrink as much where it is the other way round: there the network
+#: learns its rows by heart, and is too sure of new ones.
 _SHARPENING = 5.0
 
 
@@ -76,7 +77,8 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     decoder_activation : {"linear", "logistic", "satlin"} or sequence, default="linear"
         The activation of the decoder that pretraining uses.
     scaling : {"auto", "minmax", "matlab", None} or sequence, default="auto"
-        How a layer scales its input. Standardised columns are clipped at 4 deviations.
+        How a layer scales its input. "auto" standardises the columns, with no say for wild
+        values, and clips them at 4 deviations.
     noise : float or sequence, default=0.0
         Level of corruption. That of the first layer also applies in fine-tuning.
     noise_type : {"masking", "gaussian"} or sequence, default="masking"
@@ -93,32 +95,37 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         in `fit` makes more of them.
     guidance : "auto" or float, default="auto"
         The discriminant's share in the answer, from 0 to 1. With 0 there is only the network, as
-        in MATLAB. "auto" is a half, and fades where the network fits many rows better than the
-        discriminant can.
+        in MATLAB. With "auto", held-out rows choose a share of at most a half.
+    max_ramps : int, default=256
+        The most ramps, which are more inputs for fine-tuning. Each rises across one part of a
+        column's range, so that the network can follow steps and kinks. The columns that have over
+        two values share them evenly, up to 12 each, and there is at most one for every two rows.
     fine_tune_iter : int, default=100
-        The most iterations of fine-tuning. 0 leaves it out.
+        The most iterations of fine-tuning. Before that, each decay is tried for an eighth as many.
+        0 leaves the hidden layers as pretraining left them.
     fine_tune_alpha : "auto", float or sequence, default="auto"
         Weight decay once labels are used: one value, or one for each hidden layer and one for
-        the output layer. "auto" grows with a layer's inputs and falls with the number of rows,
-        and is strongest on the columns that the network makes least use of.
+        the output layer. With "auto", held-out rows choose among up to five strengths. In either
+        case, the first hidden layer decays most on the inputs that it makes least use of.
     fine_tune_sparsity : bool, default=True
         Whether the sparsity penalty stays on in fine-tuning. Without it, as in MATLAB, mean
         activations drift away from `sparsity_proportion`.
     label_smoothing : float, default=0.1
         The share of each training label that is spread over all classes. The trained logits are
-        enlarged to make up for it.
+        rescaled to make up for it.
     class_weight : "balanced", dict or None, default="balanced"
         Weights of the classes. "balanced" aims at unweighted average recall, and gives
         probabilities as if all classes were equally common. None aims at accuracy.
     fall_back : bool, default=True
-        Whether the probabilities of a row that is unlike all the training rows fade towards an
+        Whether the probabilities of a row whose `score_samples` is below `offset_` fade towards an
         even guess. That never changes its label, and spares a row that is only an extreme case of
-        its class. See `score_samples`.
+        its class.
     tol : float, default=0.03
         A phase stops when ten iterations lower its loss by less than this share of it.
     warm_start : bool, default=False
-        Whether `fit` on a fitted model only fine-tunes its network further. Changing a parameter
-        that only pretraining obeys is then an error. The discriminant is always fitted anew.
+        Whether `fit` on a fitted model only fine-tunes its network further, with the decay and
+        the share that were chosen before. Changing a parameter that only pretraining obeys is then
+        an error. The discriminant is always fitted anew.
     memory : str, Path or joblib.Memory, optional
         Where to keep pretrained layers, so that a search over the parameters of fine-tuning
         pretrains once a fold. It needs an integer `random_state`.
@@ -145,13 +152,21 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         The hidden layers and the output layer, after fine-tuning.
     scaler_ : object
         The network sees ``(X - scaler_.center) / scaler_.scale``, within ``±scaler_.limit``.
+    ramps_ : object
+        The network also sees each of its `columns`, once scaled, as a ramp from `low` to `high`.
+        Their weights are the last rows of the first layer's.
+    fine_tune_alpha_ : ndarray of shape (n_layers,)
+        The decay of each layer in fine-tuning.
+    decay_path_ : dict of str to ndarray
+        For each decay that was tried: its "alpha" in each layer, its "n_iter", and its "error" on
+        the held-out rows, which is the Brier score.
     guidance_ : float
         The share of `linear_model_` in the answer.
     loss_history_ : dict of str to dict
         A history like :class:`SparseAutoencoder`'s for each phase: "layer 1", "layer 2", …,
         "output layer", "fine-tuning".
     n_iter_ : int
-        Iterations of all phases together.
+        Iterations of all phases together, and of the decays that were tried.
     n_encoders_ : int
         How many of the layers in `network_` encode.
     row_digests_ : ndarray
@@ -260,6 +275,14 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     ) -> Self:
         """Pretrain on `X`, then learn to predict `y`.
 
+        1. The columns are scaled, and each hidden layer is pretrained in turn, without labels.
+        2. A fifth of the rows is held out, unless `X_val` is given. The softmax layer is trained
+           on the others.
+        3. On those, the network is briefly fine-tuned under each weight decay, from strong to
+           weak, and the held-out rows choose one.
+        4. It is fine-tuned further under that decay, on all the rows of `X`.
+        5. The discriminant is fitted on all of them, and the held-out rows choose its share.
+
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
@@ -270,8 +293,9 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         sample_weight : array-like of shape (n_samples,), optional
             A weight of 2 is the same as repeating the row.
         X_val : {array-like, sparse matrix} of shape (n_validation, n_features), optional
-            Each phase stops once 25 iterations have not lowered its error on these rows, and
-            keeps the best weights.
+            The rows that choose the decay and the share, such as whole speakers. Pretraining and
+            fine-tuning also stop once 25 iterations have not lowered the error on them, and keep
+            the best weights.
         y_val : array-like of shape (n_validation,), optional
             Their labels.
         X_unlabelled : {array-like, sparse matrix} of shape (n_unlabelled, n_features), optional
@@ -292,9 +316,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         check_classification_targets(labels)
         self.classes_ = np.unique(labels) if classes is None else classes
         weights = check_weights(sample_weight, len(labels))
-        counted, class_weights = self._training_rows(inputs, labels, weights)
-        rows = _weighted(counted, class_weights)
-        n_rows = count_rows(counted.weights)
+        rows = _weighted(*self._training_rows(inputs, labels, weights))
         task = Task(
             Rows.of(inputs, weights),
             rows,
@@ -302,7 +324,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
             None if X_val is None else self._validation_rows(X_val, y_val),
             CrossEntropy(float(self.label_smoothing)),
             len(self.classes_),
-            1 + _SHARPENING * self.label_smoothing * n_rows / (n_rows + self.n_features_in_),
+            _SHARPENING * self.label_smoothing,
         )
         linear = ShrunkDiscriminant(class_weight=self.class_weight)
         with one_blas_thread():

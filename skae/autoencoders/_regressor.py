@@ -77,10 +77,12 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         A fitted model that replaces pretraining.
     guidance : "auto" or float, default="auto"
         The ridge's share in the answer, from 0 to 1. "auto" is at most a half.
+    max_ramps : int, default=256
+        The most ramps, which are more inputs for fine-tuning.
     fine_tune_iter : int, default=100
         The most iterations of fine-tuning.
     fine_tune_alpha : "auto", float or sequence, default="auto"
-        Weight decay once targets are used.
+        Weight decay once targets are used. With "auto", held-out rows choose it.
     fine_tune_sparsity : bool, default=True
         Whether the sparsity penalty stays on in fine-tuning.
     tol : float, default=0.03
@@ -106,6 +108,13 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         The hidden layers and the output layer, after fine-tuning.
     scaler_, target_scaler_ : object
         The `center` and `scale` of the inputs, and of the targets.
+    ramps_ : object
+        The `columns` of the ramps, and their `low` and `high` ends.
+    fine_tune_alpha_ : ndarray of shape (n_layers,)
+        The decay of each layer in fine-tuning.
+    decay_path_ : dict of str to ndarray
+        For each decay that was tried: its "alpha", its "n_iter", and its squared "error" on the
+        standardised targets of the held-out rows.
     guidance_ : float
         The share of `linear_model_` in the answer.
     input_range_ : ndarray of shape (2, n_features)
@@ -113,7 +122,7 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
     loss_history_ : dict of str to dict
         The loss of each phase.
     n_iter_ : int
-        Iterations of all phases together.
+        Iterations of all phases together, and of the decays that were tried.
     n_encoders_ : int
         How many of the layers in `network_` encode.
     row_digests_ : ndarray
@@ -207,6 +216,8 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
     ) -> Self:
         """Pretrain on `X`, then learn to predict `y`.
 
+        The steps are those of :meth:`StackedAutoencoderClassifier.fit`.
+
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
@@ -216,8 +227,9 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
         sample_weight : array-like of shape (n_samples,), optional
             A weight of 2 is the same as repeating the row.
         X_val : {array-like, sparse matrix} of shape (n_validation, n_features), optional
-            Each phase stops once 25 iterations have not lowered its error on these rows, and
-            keeps the best weights.
+            The rows that choose the decay and the share, such as whole speakers. Pretraining and
+            fine-tuning also stop once 25 iterations have not lowered the error on them, and keep
+            the best weights.
         y_val : array-like of shape (n_validation,) or (n_validation, n_targets), optional
             Their values.
         X_unlabelled : {array-like, sparse matrix} of shape (n_unlabelled, n_features), optional

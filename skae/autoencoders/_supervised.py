@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -239,7 +240,10 @@ class SupervisedNetwork(NetworkEstimator):
         """Those to choose among: a row for each, with a value for each layer."""
         alpha, layers = self.fine_tune_alpha, problem.layers
         if isinstance(alpha, str):
-            return decay_path(problem, task.n_rows, task.effective_rows)
+            # Among many columns, a network can recognise a held-out row by its relatives, such as
+            # other clips of its speaker. That flatters a weak decay, unless the user held them out.
+            path = decay_path(problem, task.n_rows, task.effective_rows)
+            return path if task.validation else path[: max(2, ceil(len(path) * task.tallness))]
         if np.ndim(alpha) and np.size(alpha) != len(layers):
             raise ValueError(
                 f"fine_tune_alpha has {np.size(alpha)} values; give one, or {len(layers)}: "
@@ -302,7 +306,7 @@ class SupervisedNetwork(NetworkEstimator):
 
 def check_validation_pair(X_val: Table | None, y_val: Table | None) -> None:
     if (X_val is None) != (y_val is None):
-        raise ValueError("Early stopping needs both X_val and y_val.")
+        raise ValueError("Validation needs both X_val and y_val.")
 
 
 def _above(encoders: Sequence[Layer], whole: Problem) -> Problem:

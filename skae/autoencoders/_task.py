@@ -19,8 +19,8 @@ class Task:
     validation: Rows | None
     error: Error
     n_outputs: int
-    #: What the trained network's outputs are to be multiplied by.
-    output_gain: float = 1.0
+    #: How far the error leaves the outputs too small, in a table of many rows.
+    sharpening: float = 0.0
 
     @property
     def n_rows(self) -> float:
@@ -31,6 +31,16 @@ class Task:
         """How many they are worth, once the rows of a rare class have been given more weight."""
         shares = self.rows.weights / self.rows.weights.sum()
         return self.n_rows / float(len(shares) * shares @ shares)
+
+    @property
+    def tallness(self) -> float:
+        """Near 1 where rows far outnumber columns, and near 0 where it is the other way round."""
+        return self.n_rows / (self.n_rows + self.rows.X.shape[1])
+
+    @property
+    def output_gain(self) -> float:
+        """What the trained network's outputs are to be multiplied by."""
+        return (1 + self.sharpening) ** (2 * self.tallness - 1)
 
     def pretraining_rows(self) -> Rows:
         """A sample of the labelled rows, without their labels, and one of the unlabelled rows."""

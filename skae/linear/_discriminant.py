@@ -53,7 +53,8 @@ class ShrunkDiscriminant(LogitClassifier, LinearModel):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     scaler_ : object
-        Standardises the columns: ``(X - scaler_.center) / scaler_.scale``, within ±4.
+        Standardises the columns: ``(X - scaler_.center) / scaler_.scale``. Wild values have no
+        say in that. Scores are clipped at ``±scaler_.limit``, which is 4 at most.
     coef_ : ndarray of shape (n_classes, n_features)
         Each logit's weights on the standardised columns.
     intercept_ : ndarray of shape (n_classes,)

@@ -40,7 +40,8 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
     alpha_ : float
         The strength that was chosen.
     scaler_ : object
-        Standardises the columns: ``(X - scaler_.center) / scaler_.scale``.
+        Standardises the columns: ``(X - scaler_.center) / scaler_.scale``. Wild values have no
+        say in that, and are clipped at ``±scaler_.limit``.
     coef_ : ndarray of shape (n_targets, n_features)
         Each target's weights on the standardised columns.
     intercept_ : ndarray of shape (n_targets,)

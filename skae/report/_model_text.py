@@ -95,6 +95,12 @@ def _sentences(step: Step) -> Iterator[_Sentence]:
                 "a first stage predicted the category, and each category's own second stage, "
                 f"{weighing}, predicted the label",
             )
+            if step["sharing"]:
+                yield (
+                    "a second stage also learnt from the other categories' rows, at {} of the "
+                    "weight of its own",
+                    step["sharing"],
+                )
         case "network":
             yield from _network(step)
             yield from _answer(step)
@@ -158,6 +164,12 @@ def _network(step: Step) -> Iterator[_Sentence]:
         )
     else:
         yield (f"the {output} layer was trained on the labels, and there was no fine-tuning",)
+    if step["n_ramps"]:
+        yield ("in fine-tuning, it was also given piecewise linear ramps of its numeric inputs",)
+    if step["n_decays"] > 1:
+        yield (
+            "the strength of the weight decay was chosen on a held-out part of the training rows",
+        )
 
 
 def _pretraining(step: Step, is_pretrained: bool) -> Iterator[_Sentence]:

@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter, validate_data
 
 from skae._utils.composition import contains, seed_unseeded, steps_of
 from skae._utils.fitting import all_or_nothing
@@ -31,8 +31,8 @@ _SHARING = 0.5
 
 @stored(
     "skae.TwoStageClassifier",
-    fitted=["classes_", "categories_", "category_estimator_", "label_estimators_"],
-    added={"sharing": 0.0},
+    fitted=["classes_", "categories_", "category_estimator_", "label_estimators_", "sharing_"],
+    added={"sharing": 0.0, "sharing_": 0.0},
 )
 class TwoStageClassifier(ClassifierMixin, BaseEstimator):
     """Predicts a category, such as a study's group, then the label with that category's model.
@@ -73,6 +73,8 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         The fitted first stage.
     label_estimators_ : list of classifier
         The fitted second stage, in the order of `categories_`.
+    sharing_ : float
+        What a row of another category weighed in a second stage.
     offset_ : float
         A row whose `score_samples` is below this is unlike all training rows. It exists where
         the stages have one.
@@ -152,7 +154,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
                 "a speaker, and so the category. Put it in label_estimator alone."
             )
         stages = [_or_default(self.category_estimator), _or_default(self.label_estimator)]
-        sharing = self._sharing(steps_of(stages[1])[-1])
+        self.sharing_ = sharing = self._sharing(steps_of(stages[1])[-1])
         if X_unlabelled is not None and not any(map(takes_unlabelled, stages)):
             raise ValueError("X_unlabelled was given, but the fit of neither stage takes it.")
         X, y = validate_data(self, indexable(X), y, skip_check_array=True)
@@ -195,6 +197,13 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             searched = classifier.estimator if is_search(classifier) else classifier
             return _SHARING * isinstance(searched, StackedAutoencoderClassifier)
         check_number("sharing, unless it is 'auto',", self.sharing, 0, 1)
+        if self.sharing and not (
+            is_search(classifier) or has_fit_parameter(classifier, "sample_weight")
+        ):
+            raise ValueError(
+                f"sharing must be 0, since the fit of {type(classifier).__name__} takes no "
+                "sample_weight."
+            )
         return float(self.sharing)
 
     def predict_category_proba(self, X: Iterable) -> Array:

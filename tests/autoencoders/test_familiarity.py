@@ -75,3 +75,13 @@ def test_a_rare_class_far_from_the_rest_is_familiar():
     X = rng.normal(size=(6000, 20)) + 10 * y[:, None]
     model = Classifier(8, random_state=0).fit(X, y)
     assert (model.score_samples(rng.normal(size=(50, 20)) + 10) > model.offset_).all()
+
+
+def test_probabilities_fade_only_below_the_offset():
+    X, y = draw(300, 50, 1)
+    noise = np.geomspace(0.01, 3, 300)[:, None] * np.random.default_rng(3).normal(size=X.shape)
+    model, new = Classifier(8, random_state=0).fit(X, y), draw(300, 50, 2)[0] + noise
+    scores, logits = model.score_samples(new), model.decision_function(new)
+    has_faded = logits != model.set_params(fall_back=False).decision_function(new)
+    assert_array_equal(has_faded, scores < min(model.offset_, model.score_samples(X).min()))
+    assert 0.2 < has_faded.mean() < 0.8

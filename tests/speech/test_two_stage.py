@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -134,3 +135,21 @@ def test_familiarity_comes_from_the_stages_that_have_it(crossed):
     neither = linear().fit(X, y, categories)
     assert not hasattr(neither, "score_samples")
     assert not hasattr(neither, "offset_")
+
+
+def test_a_second_stage_shares_the_rows_whose_labels_its_category_has(crossed):
+    X, y, categories = crossed
+    y = np.where((categories == "A") & (X[:, 1] > 1), "top", y)
+    model = linear(sharing=0.25).fit(X, y, categories)
+    for stage, name, rows in zip(model.label_estimators_, "AB", (y != "", y != "top"), strict=True):
+        weights = np.where(categories == name, 1, 0.25)[rows]
+        assert_allclose(stage.coef_, LogisticRegression().fit(X[rows], y[rows], weights).coef_)
+    with pytest.raises(ValueError, match=r"sharing must be 0.*KNeighborsClassifier"):
+        TwoStageClassifier(None, KNeighborsClassifier(), sharing=0.5).fit(X, y, categories)
+
+
+def test_the_default_stages_share_rows_and_still_tell_opposite_rules_apart(crossed):
+    X, y, categories = crossed
+    model = TwoStageClassifier(random_state=0).fit(X[:200], y[:200], categories[:200])
+    assert all(stage.has_seen(X[:200]).all() for stage in model.label_estimators_)
+    assert model.score(X[200:], y[200:]) > 0.93

@@ -36,6 +36,7 @@ def _describe(step: BaseEstimator, role: str) -> Iterator[Step]:
         stages = step.category_estimator_, *step.label_estimators_
         first, *second = (describe(steps_of(stage)) for stage in stages)
         facts = {"routing": step.routing, "category": first, "labels": second}
+        facts["sharing"] = step.sharing_
         yield {"kind": "two stages", "name": name, **facts}
     elif role == "transformer" and len(within := steps_of(step)) > 1:
         yield from (x for inner in within for x in _describe(inner, role))
@@ -83,6 +84,8 @@ def _network(model: Network) -> Step:
         "came_pretrained": model.pretrained is not None,
         "autoencoders": layers,
         "fine_tune_iter": int(model.fine_tune_iter) if is_fine_tuned else 0,
+        "n_ramps": len(model.ramps_),
+        "n_decays": len(model.decay_path_.get("alpha", ())),
         "fine_tune_sparsity": bool(model.fine_tune_sparsity),
         "fine_tune_noise": float(np.ravel(model.noise)[:1].sum()),
     }
