@@ -23,8 +23,8 @@ from skae._solver.decay_search import Trial, choose, hold_out, try_decays
 from skae._solver.initialize import initial_output
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, History, Problem
-from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import Rows
+from skae._solver.samples import optimize_on_growing_samples
 from skae._utils.inputs import check_unlabelled, draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Array, Seed, Table
@@ -274,8 +274,8 @@ class SupervisedNetwork(NetworkEstimator):
         return list(try_decays(problem, path, held_out, brief)), held_out
 
     def _learn(self, problem: Problem, budget: Budget) -> list[Layer]:
-        """The last run, which has every row and every input."""
-        layers, history = optimize_by_relevance(problem, budget, optimize_in_row_span)
+        """The last run, which ends with every row and every input."""
+        layers, history = optimize_by_relevance(problem, budget, optimize_on_growing_samples)
         self.loss_history_[budget.name.lower()] = history
         warn_if_unfinished(history, budget.name, "fine_tune_iter", self.fine_tune_iter)
         return self._rounded(layers)

@@ -14,6 +14,7 @@ from skae._solver.familiarity import UNFAMILIAR, Familiarity
 from skae._solver.rows import Rows, map_blocks
 from skae._utils.inputs import check_X
 from skae._utils.parameters import check_number
+from skae._utils.stored import State
 from skae._utils.threads import meanwhile
 from skae._utils.typing import Array, Table
 from skae.autoencoders._base import FITTED
@@ -27,7 +28,7 @@ _MOST_SHARE, _N_SHARES = 0.5, 11
 #: What a model file holds of either estimator, and what older files get for the newer of those.
 SUPERVISED = [*FITTED, "autoencoders_", "linear_model_", "guidance_", "familiarity_"]
 SUPERVISED += ["ramps_", "fine_tune_alpha_", "decay_path_"]
-ADDED = {"guidance": 0.0, "guidance_": 0.0, "linear_model_": None, "familiarity_": None}
+ADDED: State = {"guidance": 0.0, "guidance_": 0.0, "linear_model_": None, "familiarity_": None}
 ADDED |= {"max_ramps": 0, "ramps_": Ramps.none(), "fine_tune_alpha_": None, "decay_path_": {}}
 
 
@@ -82,7 +83,11 @@ class TwoPartModel(SupervisedNetwork):
             check_number("guidance, unless it is 'auto',", self.guidance, 0, 1)
         linear_model = meanwhile(fit_linear if self.guidance else lambda: None)
         familiarity = meanwhile(partial(Familiarity.of, task.rows))
-        held_out = self._resume_network(task) if self._resumes else self._fit_network(task)
+        held_out = None
+        if self._resumes:
+            self._resume_network(task)
+        else:
+            held_out = self._fit_network(task)
         self.linear_model_, self.familiarity_ = linear_model(), familiarity()
         if self.guidance != "auto":
             self.guidance_ = float(self.guidance)

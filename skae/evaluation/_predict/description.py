@@ -36,8 +36,7 @@ def _describe(step: BaseEstimator, role: str) -> Iterator[Step]:
         stages = step.category_estimator_, *step.label_estimators_
         first, *second = (describe(steps_of(stage)) for stage in stages)
         facts = {"routing": step.routing, "category": first, "labels": second}
-        facts["sharing"] = step.sharing_
-        yield {"kind": "two stages", "name": name, **facts}
+        yield {"kind": "two stages", "name": name, "sharing": step.sharing_, **facts}
     elif role == "transformer" and len(within := steps_of(step)) > 1:
         yield from (x for inner in within for x in _describe(inner, role))
     else:
