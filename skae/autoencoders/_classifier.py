@@ -364,7 +364,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         self.scaler_ = scaler or Scaler.identity(self.n_features_in_)
         self.scaling_, self.row_digests_ = np.ravel(np.array(self.scaling, object))[0], NO_DIGESTS
         self.autoencoders_, self.loss_history_, self.guidance_ = [], {}, 0.0
-        self.ramps_, self.fine_tune_alpha_, self.decay_path_ = Ramps.none(), None, {}
+        self.ramps_, self.fine_tune_alpha_, self.decay_path_ = Ramps.none(), np.empty(0), {}
         self.linear_model_ = self.familiarity_ = self.class_prior_ = self.class_means_ = None
         if hasattr(self, "feature_names_in_"):
             del self.feature_names_in_

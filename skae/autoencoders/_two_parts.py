@@ -29,7 +29,12 @@ _MOST_SHARE, _N_SHARES = 0.5, 11
 SUPERVISED = [*FITTED, "autoencoders_", "linear_model_", "guidance_", "familiarity_"]
 SUPERVISED += ["ramps_", "fine_tune_alpha_", "decay_path_"]
 ADDED: State = {"guidance": 0.0, "guidance_": 0.0, "linear_model_": None, "familiarity_": None}
-ADDED |= {"max_ramps": 0, "ramps_": Ramps.none(), "fine_tune_alpha_": None, "decay_path_": {}}
+ADDED |= {
+    "max_ramps": 0,
+    "ramps_": Ramps.none(),
+    "fine_tune_alpha_": np.empty(0),
+    "decay_path_": {},
+}
 
 
 class TwoPartModel(SupervisedNetwork):

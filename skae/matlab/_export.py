@@ -19,8 +19,8 @@ from skae.matlab._options import TRANSFER_FUNCTIONS
 
 #: Within so narrow a range, the logistic function is straight to about nine digits.
 _STRAIGHT = 1e-4
-#: A satlin unit passes on a scaled column over a range this wide, to about eight decimals.
-_WIDEST = 2.0**24
+#: A column that has no limit passes through the layer of ramps within this, to eight decimals.
+_FURTHEST = 2.0**23
 
 
 def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None:
@@ -65,7 +65,7 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     names = {ours: theirs for theirs, ours in TRANSFER_FUNCTIONS.items()}
     layers = _with_one_transfer_each(model.network_)
     if ramps := getattr(model, "ramps_", None):
-        layers = [*_with_layer_of_ramps(layers[0], ramps), *layers[1:]]
+        layers = [*_with_layer_of_ramps(layers[0], ramps, model.scaler_), *layers[1:]]
     transfer = [names[layer.activation] for layer in layers]
     variables: dict[str, Any] = {}
     if hasattr(model, "classes_"):
@@ -106,13 +106,13 @@ def _with_one_transfer_each(network: list[Layer]) -> list[Layer]:
     return layers
 
 
-def _with_layer_of_ramps(first: Layer, ramps: Ramps) -> tuple[Layer, Layer]:
+def _with_layer_of_ramps(first: Layer, ramps: Ramps, scaler: Scaler) -> tuple[Layer, Layer]:
     """A satlin layer that passes on the columns and their ramps, and `first` as it reads that."""
     n_columns, widths = len(first.weights) - len(ramps), ramps.high - ramps.low
-    picks = np.eye(n_columns)
-    weights = np.hstack([picks / _WIDEST, picks[:, ramps.columns] / widths])
+    picks, spans = np.eye(n_columns), np.full(n_columns, 2 * np.minimum(scaler.limit, _FURTHEST))
+    weights = np.hstack([picks / spans, picks[:, ramps.columns] / widths])
     below = Layer(weights, np.append([0.5] * n_columns, -ramps.low / widths), "satlin")
-    gains = np.repeat([_WIDEST, HEIGHT], [n_columns, len(ramps)])
+    gains = np.append(spans, [HEIGHT] * len(ramps))
     weights = first.weights * gains[:, None]
     return below, Layer(weights, first.bias - weights[:n_columns].sum(axis=0) / 2, first.activation)
 

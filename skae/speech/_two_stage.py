@@ -26,7 +26,7 @@ from skae.speech._speaker_scaler import SpeakerScaler
 from skae.speech._unlabelled import fit_with_unlabelled, is_search, takes_unlabelled
 
 #: What `sharing="auto"` gives to skae's own classifier.
-_SHARING = 0.5
+_SHARING = 0.75
 
 
 @stored(
@@ -58,7 +58,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
     sharing : "auto" or float, default="auto"
         What a row of another category weighs in a second stage, from 0 to 1, if its label occurs
         in that stage's category. Above 0, the ``fit`` of the stage's last step must take
-        `sample_weight`. "auto" is a half for a :class:`StackedAutoencoderClassifier`, and 0 for
+        `sample_weight`. "auto" is 0.75 for a :class:`StackedAutoencoderClassifier`, and 0 for
         any other classifier, which may be unable to tell the categories' rows apart.
     random_state : int, RandomState or None, default=None
         Seeds those of the estimators that have no seed of their own.
