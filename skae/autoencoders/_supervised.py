@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import ceil
+from math import ceil, floor
 
 import numpy as np
 
@@ -83,14 +83,15 @@ class SupervisedNetwork(PretrainedNetwork):
 
         outputs = [task.output_gain * x.outputs for x in trials]
         errors = np.array([self._errors(x, held_out) for x in outputs])
-        best = round(choose(errors, held_out.weights))
+        best = round(place := choose(errors, held_out.weights))
         self.decay_path_ = {
             "alpha": path,
             "error": errors @ (held_out.weights / held_out.weights.sum()),
             "n_iter": np.array([x.n_iter for x in trials]),
         }
+        alphas = path[floor(place)] ** (1 - place % 1) * path[ceil(place)] ** (place % 1)
         # More rows need less decay, but none is used that is weaker than all that were tried.
-        self.fine_tune_alpha_ = np.maximum(share * path[best], path[-1])
+        self.fine_tune_alpha_ = np.maximum(share * alphas, path[-1])
         chosen = replace(whole, layers=trials[best].layers)
         self.network_ = fixed + self._learn(chosen, task, budget)
         return replace(held_out, steps=()), outputs[best]
