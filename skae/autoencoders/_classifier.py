@@ -101,7 +101,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         column's range, so that the network can follow steps and kinks. The columns that have over
         two values share them evenly, up to 12 each, and there is at most one for every two rows.
     fine_tune_iter : int, default=100
-        The most iterations of fine-tuning. Before that, each decay is tried for an eighth as many.
+        The most iterations of fine-tuning. Before that, each decay is tried for a fifth as many.
         0 leaves the hidden layers as pretraining left them.
     fine_tune_alpha : "auto", float or sequence, default="auto"
         Weight decay once labels are used: one value, or one for each hidden layer and one for

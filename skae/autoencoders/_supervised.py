@@ -30,7 +30,7 @@ from skae.autoencoders._recipe import Recipe
 from skae.autoencoders._task import Task
 
 #: Each decay is tried for this share of the iterations.
-_TRIAL_SHARE = 1 / 8
+_TRIAL_SHARE = 0.2
 #: A chain of layers that all decay to zero loses rank, and with few rows merges classes or dies.
 #: So hidden layers after the first decay towards their pretrained weights, less this share of them
 #: where rows far outnumber columns.
