@@ -1,9 +1,10 @@
 """Long recordings: are segments as good as cut clips, are turns found, and at what cost?
 
-    python examples/benchmarks/long_recordings.py [scores] [turns] [cost]
+    python examples/benchmarks/long_recordings.py [scores] [close] [turns] [cost]
 
-Each EMO-DB speaker's clips are joined into one file, with gaps of one to three seconds and faint
-hiss. "cost" writes 0.9 GB to a temporary folder, and reads the peak memory of the whole
+Each EMO-DB speaker's clips are joined into one file, with gaps of two to four seconds and faint
+hiss. "close" is "scores" with gaps a second shorter, some of which no longer end a turn.
+"cost" writes 0.9 GB to a temporary folder, and reads the peak memory of the whole
 `skae predict --turns` process, imports and decoders included, from Linux's /proc.
 """
 
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import av
@@ -37,12 +39,12 @@ skae.cli.main()
 """
 
 
-def join(paths, rng, gains=(1,)):
+def join(paths, rng, gains=(1,), gap=2):
     """One signal without hiss, and where each clip lies in it."""
     parts = []
     for number, path in enumerate(paths):
         clip = gains[number % len(gains)] * load_audio(path)
-        parts += [np.zeros(rng.integers(RATE, 3 * RATE)), clip]
+        parts += [np.zeros(rng.integers(gap * RATE, (gap + 2) * RATE)), clip]
     times = np.cumsum([len(part) for part in parts]).reshape(-1, 2) / RATE
     return np.concatenate([*parts, np.zeros(RATE)]), times
 
@@ -55,12 +57,12 @@ def match(found, said, least=0.7):
     return np.where(fit.max(axis=1) > least, fit.argmax(axis=1), -1)
 
 
-def scores(folder):
+def scores(folder, gap=2):
     """UAR with one speaker out. An utterance takes its best turn's label; none counts as wrong."""
     clips, rng, rows = speech("emodb")[0], np.random.default_rng(0), []
     for speaker in np.unique(clips.speakers):
         own = clips.select(clips.speakers == speaker)
-        sound, times = join(own.paths, rng)
+        sound, times = join(own.paths, rng, gap=gap)
         sound += rng.normal(0, HISS, len(sound))
         soundfile.write(folder / f"{speaker}.wav", sound.clip(-1, 1), RATE)
         marks = [
@@ -117,7 +119,9 @@ def turns(_):
 
 
 def cost(folder):
-    sound = join(speech("emodb")[0].paths[:20], rng := np.random.default_rng(0))[0][: 60 * RATE]
+    sound = join(speech("emodb")[0].paths[:20], rng := np.random.default_rng(0), gap=1)[0][
+        : 60 * RATE
+    ]
     minute = np.outer(
         [0.5, 0.4], soxr.resample(sound + rng.normal(0, HISS, len(sound)), RATE, 48_000)
     )
@@ -146,6 +150,7 @@ def predict(name, folder, path):
     print(f"{name}: {n_turns} turns in {seconds:.1f} s, {peak * 1024e-6:.0f} MB", flush=True)
 
 
-for part in sys.argv[1:] or ["scores", "turns", "cost"]:
+PARTS = {"scores": scores, "close": partial(scores, gap=1), "turns": turns, "cost": cost}
+for part in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory() as scratch:
-        {"scores": scores, "turns": turns, "cost": cost}[part](Path(scratch))
+        PARTS[part](Path(scratch))

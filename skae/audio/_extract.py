@@ -15,7 +15,7 @@ from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
 from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, Signal, source_of, span
-from skae.audio._io.errors import SilenceError, UnusableError
+from skae.audio._io.errors import AudioError, SilenceError, UnusableError
 from skae.audio._io.load import RATE
 from skae.audio._io.spans import read_spans
 from skae.audio._lookup import Lookup
@@ -46,6 +46,11 @@ class Extraction:
     problems: dict[int, str]
     #: Those of the problems that were read without fault, and hold no sound to describe.
     silent: list[int]
+
+    def refuse_unread(self) -> None:
+        """Raise for every fault but silence."""
+        if unread := {at: x for at, x in self.problems.items() if at not in self.silent}:
+            raise AudioError.listing(unread, len(self.rows) + len(self.problems))
 
 
 def extract(

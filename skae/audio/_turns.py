@@ -19,7 +19,9 @@ from skae.audio._io.spans import read_spans
 from skae.audio._speech_detection import Voicing
 
 #: In seconds: the silence that ends a turn, and the longest turn.
-PAUSE, LONGEST = 0.8, 20.0
+PAUSE, LONGEST = 1.5, 20.0
+#: Over a silence of so many seconds, a change of so many semitones is taken for another person.
+_GAP, _OTHER_PITCH = 0.8, 4
 _STEP = 0.02
 _BAND_EDGES = (100, 350, 600, 900, 1300, 1900, 2700, 3800, 7000)
 #: The noise is the quietest that a band gets, over this long, within every stretch this long.
@@ -43,15 +45,16 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
     for speech. The noise is followed in each band of frequencies as time goes on, and the loudness
     of other speakers plays no part, so a quiet child is found beside a loud adult.
 
-    It does not tell speakers apart: two who follow each other without a pause share a turn.
+    A turn ends at a long silence, or at one of 0.8 s after which the pitch is four semitones higher
+    or lower, as another person's may be. Two who follow each other more quickly share a turn:
     :func:`find_voices` parts them.
 
     Parameters
     ----------
     source : str, Path, Segment or tuple of (array, int)
         As for :func:`load_audio`, but of any length. It is never held in memory as a whole.
-    pause : float, default=0.8
-        The shortest silence that ends a turn, in seconds.
+    pause : float, default=1.5
+        The silence that ends any turn, in seconds.
     longest : float, default=20.0
         A turn of more seconds than this is divided where it is quietest.
 
@@ -80,9 +83,24 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
     check_number("pause", pause, 0.1)
     check_number("longest", longest, 1)
     with naming_faults(source) as clip:
-        sounds = find_sounds(clip, pause, longest)
-        is_spoken = measure_spans(clip, sounds, lambda samples: Voicing.of(samples).is_speech)
-    return sounds[np.array(is_spoken, bool)]
+        sounds = find_sounds(clip, min(pause, _GAP), longest)
+        pitches = measure_spans(clip, sounds, _semitones)
+    turns: list[tuple[float, float]] = []
+    before = 0.0
+    for (start, end), pitch in zip(sounds.tolist(), pitches, strict=True):
+        if pitch is None:
+            continue
+        if turns and abs(pitch - before) < _OTHER_PITCH and end - turns[-1][0] <= longest:
+            start = turns.pop()[0] if start - turns[-1][1] + 2 * _MARGIN_SECONDS < pause else start
+        turns.append((start, end))
+        before = pitch
+    return np.array(turns).reshape(-1, 2)
+
+
+def _semitones(samples: Array) -> float | None:
+    """The median pitch of speech, and None for another sound."""
+    voicing = Voicing.of(samples)
+    return 12 * np.log2(np.nanmedian(voicing.pitch)) if voicing.is_speech else None
 
 
 def find_sounds(clip: Clip, pause: float, longest: float) -> Array:
@@ -132,7 +150,7 @@ def _band_power(clip: Clip) -> tuple[Array, Array, Array, tuple[float, float]]:
             if form != (form := (rate, samples.shape[1])):
                 rest = samples.T[:, :0]
             begins -= rest.shape[1] / rate
-            rest = np.concatenate([rest, samples.T], axis=1)
+            rest = np.concatenate([rest, np.ascontiguousarray(samples.T)], axis=1)
             if rest.shape[1] >= 2 * step:
                 frames = sliding_window_view(rest, 2 * step, axis=1)[:, ::step]
                 spectra = rfft(frames * (np.hanning(2 * step) / step).astype(np.float32))

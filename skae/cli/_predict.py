@@ -26,7 +26,7 @@ def _seconds(name: str, help: str) -> _options.Decorator:
     "each recording gets its own.  [default: CSV on standard output]",
 )
 @click.option("--turns", is_flag=True, help="Find the stretches of speech, and label each.")
-@_seconds("--pause", "For --turns: the shortest silence between two.")
+@_seconds("--pause", "For --turns: the silence that ends any turn.  [default: 1.5]")
 @_seconds("--window", "Label windows of this length.")
 @_seconds("--hop", "For --window: from one start to the next.  [default: its length]")
 @click.option(

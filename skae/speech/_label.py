@@ -50,7 +50,7 @@ def label_recordings(
     recordings: Any,
     *,
     turns: bool = False,
-    pause: float = 0.8,
+    pause: float = 1.5,
     window: float | None = None,
     hop: float | None = None,
     speakers: str | Sequence[object] | None = None,
@@ -68,11 +68,11 @@ def label_recordings(
         A fitted model that takes recordings, such as one from :func:`skae.make_speech_model`.
     recordings : recording, or sequence of recordings
         Paths, signals with their rates, or the :class:`~skae.audio.Segment` of each stretch to
-        label.
+        label. A segment with an end is taken for speech, whatever it sounds like.
     turns : bool, default=False
         Whether to find the stretches of speech in each recording, and label those.
-    pause : float, default=0.8
-        The shortest silence that ends a turn, in seconds.
+    pause : float, default=1.5
+        The silence that ends any turn, in seconds: see :func:`skae.audio.find_turns`.
     window : float, optional
         Label windows of this many seconds instead.
     hop : float, optional
@@ -150,9 +150,10 @@ def label_recordings(
         heard = {row: x for row, x in rows.items() if row not in silent}
         X = [x.recording for x in heard.values()]
         cache, n_jobs = transformers[0].cache, transformers[0].n_jobs
-        is_spoken = np.ones(len(X), bool)
-        if X and not turns:  # which were found by this very judgement
-            is_spoken = is_speech(X, cache=cache, n_jobs=n_jobs)
+        # Turns were found by this very judgement, and a marked stretch is the user's word.
+        is_spoken = np.array([turns or (not find and x.end < np.inf) for x in heard.values()], bool)
+        if unknown := [x for x, is_known in zip(X, is_spoken, strict=True) if not is_known]:
+            is_spoken[~is_spoken] = is_speech(unknown, cache=cache, n_jobs=n_jobs)
         if transformers[0].has_speakers_:  # then a label depends on the speaker's other rows
             ids = [voices[x.position] for x in heard.values()]
             answers = predict_rows(model, pd.DataFrame({"recording": X, "speaker": ids}))

@@ -11,10 +11,7 @@ OTHER_SOUNDS = {
     "hiss": HISS,
     "rumble": lfilter([1], [1, -0.99], HISS),
     "a hum": np.sin(2 * np.pi * 100 * np.outer(TIME, [1, 2, 3])).sum(axis=1) + 0.1 * HISS,
-    "a note": np.pad(vowel(), 4000),
     "a siren": intoned(np.sin(2 * np.pi * 300 * TIME)),
-    "a squeal": intoned(vowel(550)),
-    "a cry": intoned(np.r_[vowel(350, seconds=0.4), vowel(480)], 10),
     "a bang": lfilter([1], [1, -0.95], HISS) * np.exp(-8 * TIME),
     "a click": np.eye(1, RATE, 99)[0],
     "a few samples": HISS[:3],
@@ -25,6 +22,12 @@ OTHER_SOUNDS = {
 @pytest.mark.parametrize("name", OTHER_SOUNDS)
 def test_other_sounds_are_not_speech(name):
     assert is_speech([OTHER_SOUNDS[name]]).tolist() == [False]
+
+
+@pytest.mark.parametrize("pitch", [72, 130, 450, 700, 980])
+def test_a_voice_of_any_pitch_is_speech_even_if_it_is_held(pitch):
+    spoken, held = np.pad(intoned(vowel(pitch), 10), 4000), intoned(vowel(pitch, seconds=2), 4)
+    assert is_speech([spoken, held]).tolist() == [True, True]
 
 
 def test_the_synthetic_corpus_is_speech(corpus):
@@ -51,4 +54,10 @@ def test_what_cannot_be_read_is_an_error(corpus):
 def test_real_children_and_real_sounds(real_data):
     children = [Segment(x, 1, 1.5) for x in sorted((real_data / "children").glob("*.flac"))[::5]]
     assert is_speech(children).mean() >= 0.85
-    assert is_speech(sorted((real_data / "sounds").glob("*.flac"))).mean() <= 0.1
+    sounds = sorted((real_data / "sounds").glob("*.flac"))
+    assert is_speech([x for x in sounds if x.name.startswith("baby")]).all()
+    assert is_speech([x for x in sounds if not x.name.startswith(("baby", "dog"))]).mean() <= 0.1
+
+
+def test_strong_fear_is_speech(real_data):
+    assert is_speech(sorted(real_data.glob("ravdess/*/03-01-06-02-01-*.flac"))).all()

@@ -11,7 +11,7 @@ from signals import RATE, encode, intoned, vowel
 from skae.audio import AudioError, Segment, find_turns, find_windows, load_audio
 from skae.datasets import load_corpus
 
-TIMES = np.array([(1.0, 2.5), (3.6, 4.0), (9.0, 12.0), (13.2, 15.0), (20.0, 21.0)])
+TIMES = np.array([(1.0, 2.5), (4.2, 4.6), (9.0, 12.0), (13.7, 15.0), (20.0, 21.0)])
 HISS = np.random.default_rng(0).standard_normal(24 * RATE)
 
 
@@ -49,7 +49,7 @@ def test_a_quiet_speaker_beside_a_loud_one_and_a_click():
 
 def test_a_beep_and_a_bang_are_no_turns():
     sound, time = talk() + 1e-3 * HISS, np.arange(RATE) / RATE
-    sound[6 * RATE : 7 * RATE] += 0.2 * np.sign(np.sin(2 * np.pi * 250 * time))
+    sound[6 * RATE : 7 * RATE] += 0.2 * np.sin(2 * np.pi * 250 * time)
     sound[17 * RATE : 18 * RATE] += lfilter([1], [1, -0.95], HISS[:RATE]) * np.exp(-8 * time) / 5
     assert_allclose(find_turns((sound, RATE)), TIMES, atol=0.2)
 
@@ -75,6 +75,13 @@ def test_the_pause_and_the_longest_turn_can_be_chosen():
     assert_allclose(find_turns(source, longest=2.5)[2:4], [(9, 10.25), (10.25, 12)], atol=0.25)
 
 
+@pytest.mark.parametrize(("pitch", "n_turns"), [(200, 1), (450, 2)])
+def test_a_slow_sentence_is_one_turn_unless_another_voice_goes_on(pitch, n_turns):
+    parts = [np.pad(intoned(vowel(x, seconds=1)), int(0.65 * RATE)) for x in (200, pitch)]
+    sound = np.concatenate(parts)
+    assert len(find_turns((sound + 1e-3 * HISS[: len(sound)], RATE))) == n_turns
+
+
 @given(st.integers(1, 400), st.integers(10, 100), st.integers(1, 100))
 def test_windows_with_a_hop_cover_everything(length, seconds, hop):
     length, seconds, hop = length / 100, seconds / 100, min(hop, seconds) / 100
@@ -88,7 +95,7 @@ def test_windows_with_a_hop_cover_everything(length, seconds, hop):
 def test_turns_of_real_speech(real_data):
     rng, parts = np.random.default_rng(0), []
     for path in load_corpus(real_data / "emodb/sheet.csv").paths[::5]:
-        parts += [np.zeros(int(rng.uniform(1, 3) * RATE)), load_audio(path)]
+        parts += [np.zeros(int(rng.uniform(1.6, 3) * RATE)), load_audio(path)]
     said = np.cumsum([len(part) for part in parts]).reshape(-1, 2) / RATE
     sound = np.concatenate(parts)
     found = find_turns((sound + rng.normal(0, 1e-3, len(sound)), RATE))

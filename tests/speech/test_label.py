@@ -97,6 +97,15 @@ def test_what_is_not_speech_gets_no_label_and_unfamiliar_speech_does(train):
     ]
 
 
+def test_a_marked_stretch_is_speech_by_the_users_word(model, tmp_path):
+    soundfile.write(
+        path := tmp_path / "whisper.wav", np.random.default_rng(0).normal(0, 0.1, RATE), RATE
+    )
+    table = label_recordings(model, [Segment(path, 0, 1), Segment(path)])
+    assert table["reason"].fillna("").tolist() == ["", "not speech"]
+    assert label_recordings(model, Segment(path, 0, 1), window=1)["predicted"].isna().all()
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
