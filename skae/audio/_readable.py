@@ -1,26 +1,27 @@
 """A few measures of speech that a clinician can read, each in its own unit."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from skae._utils.parameters import check_flag
 from skae._utils.typing import Array
 from skae.audio._acoustic import AcousticFeatures
-from skae.audio._descriptors.frames import FRAME_RATE
-from skae.audio._descriptors.pauses import without_pauses
+from skae.audio._descriptors import pitch
+from skae.audio._descriptors.frames import FRAME_RATE, frames, power_spectrum
 from skae.audio._descriptors.speech import isolate_speech
 from skae.audio._extract import extract
-from skae.audio._io.clips import Clip, parse_clips
-from skae.audio._io.errors import AudioError
+from skae.audio._harmonicity import harmonics_to_noise
+from skae.audio._io.clips import parse_clips
 from skae.audio._io.load import RATE
+from skae.audio._timing import Timing
 from skae.audio._transformer import Recordings
 
 #: A corpus of children has a median above one of these, in Hz, and one of women has not. Women who
 #: act emotions speak as high as schoolchildren, whose third formant tells them apart. That fails
 #: for the smallest children, in whom an adult's analysis finds formants that are not there.
 _CHILDRENS_PITCH, _CHILDRENS_F3 = 260, 2950
+#: Frames analysed at a time.
+_BLOCK = 3000
 
 
 def readable_measures(
@@ -33,8 +34,8 @@ def readable_measures(
 ) -> pd.DataFrame:
     """Measure pitch, loudness, rate, pauses, voice quality and formants, in their usual units.
 
-    These are for a reader, not for a model. All but the pauses and the length are
-    :class:`AcousticFeatures`, so what has been measured for a model is not measured again.
+    These are for a reader, not for a model. Most are :class:`AcousticFeatures`, so what has been
+    measured for a model is not measured again.
 
     Parameters
     ----------
@@ -56,7 +57,8 @@ def readable_measures(
     -------
     DataFrame
         A row for each recording, and a column such as "pitch (Hz)" for each measure. What a
-        recording does not have is NaN: a whisper's pitch, or the length of no pause.
+        recording does not have is NaN: a whisper's pitch, or the length of no pause. So are the
+        pauses of a recording whose noise could hide them.
 
     Raises
     ------
@@ -79,24 +81,24 @@ def readable_measures(
     if children is not None:
         check_flag("children", children)
     clips = parse_clips(recordings, RATE)[0]
+    own = extract(clips, lambda: [_row], ["readable 1"], cache, n_jobs)
+    own.refuse_unread()
+    heard = pd.DataFrame([x for [x] in own.rows.values()], list(own.rows), [*Timing._fields, "hnr"])
     acoustic = AcousticFeatures(use_level=use_level, edition=2, cache=cache, n_jobs=n_jobs)
     found = acoustic.fit(clips).measure(clips)
-    if unread := {at: x for at, x in found.problems.items() if at not in found.silent}:
-        raise AudioError.listing(unread, len(clips))
     features = pd.DataFrame(found.rows, found.kept, acoustic.feature_names_)
     voiced = features[features["timing.all.voiced_share"] > 0]
     measures = _pitch(voiced)
     if children is None:
-        pitch, third = measures["pitch (Hz)"], _hertz(voiced["log_f3.voiced.p50"])
-        children = pitch.median() > _CHILDRENS_PITCH or third.median() > _CHILDRENS_F3
+        hertz, third = measures["pitch (Hz)"], _hertz(voiced["log_f3.voiced.p50"])
+        children = hertz.median() > _CHILDRENS_PITCH or third.median() > _CHILDRENS_F3
     measures["loudness SD (dB)"] = _unlogged(voiced["level.voiced.log_sd"])
     if use_level:
         measures["recorded level (dB of full scale)"] = features["recording.all.level"]
     measures |= {
-        "speaking rate (loudness peaks/s)": features["timing.all.syllables_per_second"],
-        "voiced time (%)": 100 * features["timing.all.voiced_share"],
+        **_timing(heard),
         "voiced stretch (s)": np.expm1(voiced["timing.all.voiced_run_log_mean"]) / FRAME_RATE,
-        **_pausing(clips, cache, n_jobs),
+        "harmonics to noise (dB)": heard["hnr"],
         **_voice_quality(voiced),
         **_formants(voiced, children),
     }
@@ -113,29 +115,34 @@ def _pitch(features: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
-def _pausing(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> dict[str, pd.Series]:
-    """The features will not do here: their pauses include the closure of every stop consonant."""
-    rows = extract(clips, lambda: [_count_pauses], ["pauses 1"], cache, n_jobs).rows
-    table = pd.DataFrame([x for [x] in rows.values()], list(rows), ["spoken", "paused", "pauses"])
-    seconds = table["spoken"] + table["paused"]
+def _row(signal: Array) -> Array:
+    """What no feature will do for: their pauses, for one, include the closure of every stop."""
+    speech = isolate_speech(signal).samples
+    framed = frames(speech, pitch.WINDOW)
+    blocks = np.array_split(framed, -(-len(framed) // _BLOCK))
+    hertz = np.concatenate(
+        [pitch.track_pitch(power_spectrum(x, pitch.N_FFT), 1)[0] for x in blocks]
+    )
+    return np.array([*Timing.of(speech, hertz), harmonics_to_noise(speech, hertz)])
+
+
+def _timing(table: pd.DataFrame) -> dict[str, pd.Series]:
+    seconds, paused = table["seconds"], table["paused_seconds"]
     return {
+        "speaking rate (syllables/s)": table["n_syllables"] / seconds,
+        "articulation rate (syllables/s)": table["n_syllables"] / (seconds - paused),
         "length of a clip's speech (s)": seconds,
-        "pauses (per minute)": 60 * table["pauses"] / seconds,
-        "pause length (s)": table["paused"] / table["pauses"].replace(0, np.nan),
-        "time in pauses (%)": 100 * table["paused"] / seconds,
+        "pauses (per minute)": 60 * table["n_pauses"] / seconds,
+        "pause length (s)": paused / table["n_pauses"].replace(0, np.nan),
+        "time in pauses (%)": 100 * paused / seconds,
+        "voiced time (%)": 100 * table["voiced_seconds"] / (seconds - paused),
     }
-
-
-def _count_pauses(signal: Array) -> Array:
-    speech, pauses = without_pauses(isolate_speech(signal).samples)
-    return np.array([len(speech) / RATE, pauses.sum(), len(pauses)])
 
 
 def _voice_quality(features: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         "jitter (%)": 100 * (np.exp(features["log_jitter.voiced.p50"]) - 0.002).clip(0),
         "shimmer (%)": 100 * (np.exp(features["log_shimmer.voiced.p50"]) - 0.01).clip(0),
-        "harmonics to noise below 1.5 kHz (dB)": features["hnr_0_1500.voiced.p50"],
         "cepstral peak prominence (dB)": features["cpp.voiced.p50"],
         "H1–H2 (dB)": features["h1_h2.voiced.p50"],
         "energy below 1 kHz over 1–5 kHz (dB)": features["alpha_ratio.voiced.mean"],

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from signals import RATE, vowel
+from scipy.ndimage import uniform_filter1d
+from signals import RATE, intoned, vowel
 
 from skae.audio import AcousticFeatures, AudioError, Measurements, _acoustic, readable_measures
 
@@ -39,13 +40,67 @@ def test_pauses_are_neither_the_ends_nor_short_gaps():
     assert measure(np.concatenate(parts[3:6]))["voiced stretch (s)"] == pytest.approx(1, abs=0.05)
 
 
+def syllables(rate, count, pitch=120, gap=0.06):
+    """Each ripples a little, and ends in a dip of 20 dB."""
+    sound = vowel(pitch, seconds=count / rate)
+    time = np.arange(len(sound)) / RATE
+    ripple = uniform_filter1d(np.random.default_rng(0).standard_normal(len(time)), 130)
+    is_dip = (time + gap / 2) % (1 / rate) < gap
+    return sound * (1 + 0.3 * ripple) * uniform_filter1d(np.where(is_dip, 0.1, 1.0), 400)
+
+
+@pytest.mark.parametrize("pitch", [75, 220, 600])
+@pytest.mark.parametrize("rate", [1, 3, 6])
+def test_the_rates_count_syllables_with_and_without_the_pauses(rate, pitch):
+    two_seconds = syllables(rate, 2 * rate, pitch)
+    found = measure(np.r_[two_seconds, np.zeros(RATE), two_seconds])
+    assert found["articulation rate (syllables/s)"] == pytest.approx(rate, rel=0.03)
+    assert found["speaking rate (syllables/s)"] == pytest.approx(0.8 * rate, rel=0.03)
+
+
+@pytest.mark.parametrize("seconds", [0.6, 7])
+@pytest.mark.parametrize("decibels", [40, 20, 10])
+def test_a_pause_of_any_length_is_found_in_noise(seconds, decibels):
+    speech = syllables(4, 8)
+    sound = np.r_[speech, np.zeros(int(seconds * RATE)), speech] / speech.std()
+    sound += 10 ** (-decibels / 20) * np.random.default_rng(0).standard_normal(len(sound))
+    assert measure(sound)["pause length (s)"] == pytest.approx(seconds, abs=0.08)
+
+
+@pytest.mark.parametrize("noise", ["hiss", "another voice"])
+def test_pauses_that_noise_could_hide_are_missing(noise):
+    speech = syllables(4, 8, gap=0.1)
+    sound = np.r_[speech, np.zeros(RATE), speech] / speech.std()
+    hiss, other = np.random.default_rng(0).standard_normal(len(sound)), vowel(190, seconds=6)
+    sound += 0.8 * hiss if noise == "hiss" else 2.5 * intoned(other)[: len(sound)]
+    assert measure(sound).filter(like="pause").isna().all()
+
+
+@pytest.mark.parametrize("pitch", [72, 120, 250, 700])
+@pytest.mark.parametrize("decibels", [8, 20, 35])
+def test_harmonics_to_noise_at_any_pitch(pitch, decibels):
+    found = measure(vowel(pitch, noise=10 ** (-decibels / 20)))
+    assert found["harmonics to noise (dB)"] == pytest.approx(decibels, abs=1)
+
+
+def test_cepstral_peak_prominence_is_that_of_the_definition():
+    sound = vowel(160, noise=0.1)
+    spectrum = np.fft.rfft(sound[4000:4768] * np.hanning(768), 1024)
+    cepstrum = 20 * np.log10(np.abs(np.fft.irfft(20 * np.log10(np.abs(spectrum)))))
+    lags = np.arange(RATE // 1000, RATE // 63)
+    trend = np.polyval(np.polyfit(lags, cepstrum[lags], 1), RATE // 160)
+    expected = cepstrum[RATE // 160] - trend
+    assert measure(sound)["cepstral peak prominence (dB)"] == pytest.approx(expected, abs=1.5)
+
+
 def test_rate_and_loudness_do_not_depend_on_the_gain():
     sound = vowel(seconds=3)
     sound *= 10 ** (-6 * np.cos(2 * np.pi * 4 * np.arange(len(sound)) / RATE) / 20)
     found, softer = (measure(gain * sound, use_level=True) for gain in (1, 0.1))
-    assert found["speaking rate (loudness peaks/s)"] == pytest.approx(4, abs=0.1)
+    assert found["speaking rate (syllables/s)"] == pytest.approx(4, abs=0.1)
     assert found["loudness SD (dB)"] == pytest.approx(6 / 2**0.5, abs=0.3)
     level = "recorded level (dB of full scale)"
+    assert found[level] == pytest.approx(10 * np.log10(np.mean(sound**2)), abs=0.5)
     assert found.pop(level) - softer.pop(level) == pytest.approx(20, abs=0.01)
     np.testing.assert_allclose(found, softer, rtol=0.01, atol=0.01)
     assert level not in measure(sound)
