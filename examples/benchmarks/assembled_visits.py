@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import soxr
 from data import FOLDER
-from recorded_otherwise import RATE, pick
+from recorded_otherwise import RATE
 from scipy.signal import fftconvolve, lfilter
 
 from skae.audio import load_audio
 
 STEP = RATE // 100
 N_MARKED = 3
+ACTORS = "emodb", "ravdess", "nemo"
 
 
 class Visit(NamedTuple):
@@ -24,7 +26,7 @@ class Visit(NamedTuple):
     def marks(self, voices=("a", "b")):
         """Each person's first few turns."""
         turns = self.said.set_index("voice")
-        return {voice: turns.loc[voice].head(N_MARKED).to_numpy() for voice in voices}
+        return {voice: turns.loc[[voice]].head(N_MARKED).to_numpy() for voice in voices}
 
 
 def sheet(name):
@@ -43,9 +45,10 @@ def people(name, half):
     return by_sex
 
 
-def utterance(path):
+@cache
+def utterance(path, speed=1):
     """Without the silence around it, and at a level of 1."""
-    sound = load_audio(path)
+    sound = soxr.resample(load_audio(path), speed * RATE, RATE)
     power = np.square(sound[: len(sound) // STEP * STEP]).reshape(-1, STEP).mean(axis=1)
     power = np.convolve(power, np.ones(5), "same")
     loud = np.flatnonzero(power > power.max() * 10 ** (-25 / 10))
@@ -53,25 +56,25 @@ def utterance(path):
     return sound / sound.std()
 
 
-def assemble(clips, rng, room=True):
+def assemble(clips, rng, room):
     """Mostly the speaker changes. Half of the answers come within 0.3 s.
 
     Each person has a level of their own, and each utterance varies by 3 dB. The room's echo is as
     strong as its recording has it, and its noise is 20 dB under the speech.
     """
-    left = {voice: list(rng.permutation(paths)) for voice, paths in clips.items()}
+    left = {voice: list(own) for voice, own in clips.items()}
     levels = {voice: rng.uniform(-3, 3) for voice in clips}
     parts, rows, at, voice = [np.zeros(RATE)], [], RATE, None
     while waiting := [x for x in left if left[x]]:
         odds = np.array([len(left[x]) * (0.25 if x == voice else 1) for x in waiting])
         voice = waiting[rng.choice(len(waiting), p=odds / odds.sum())]
-        sound = utterance(left[voice].pop()) * 10 ** (rng.normal(levels[voice], 3) / 20)
+        sound = left[voice].pop() * 10 ** (rng.normal(levels[voice], 3) / 20)
         gap = rng.uniform(0.05, 0.3) if rng.random() < 0.5 else rng.uniform(0.3, 2)
         parts += [sound, np.zeros(round(gap * RATE))]
         rows.append((at / RATE, (at + len(sound)) / RATE, voice))
         at += len(sound) + len(parts[-1])
     dry = np.concatenate([*parts, np.zeros(RATE)])
-    sound = fftconvolve(dry, pick("rooms", rng))[: len(dry)] if room else dry
+    sound = fftconvolve(dry, room)[: len(dry)]
     noise = lfilter([1], [1, -0.9], rng.standard_normal(len(dry)))
     sound = sound * dry.std() / sound.std() + 0.1 * noise / noise.std()
     return Visit(
@@ -79,20 +82,31 @@ def assemble(clips, rng, room=True):
     )
 
 
-def draw(kind, half, rng, n_turns=20):
-    """The clips of "a" and "b": a child and a woman, or two actors of one corpus and sex."""
+def some(paths, rng, most=np.inf, seconds=np.inf, speed=1):
+    """A person's utterances in any order, up to a number and a total length."""
+    clips = [utterance(paths[at], speed) for at in rng.permutation(len(paths))]
+    return clips[: min(most, np.sum(np.cumsum([len(x) for x in clips]) <= seconds * RATE))]
 
-    def some(paths):
-        return rng.permutation(paths)[:n_turns]
 
-    if kind == "child":
-        children = [x for group in people("children", half).values() for x in group]
-        women = people(rng.choice(["emodb", "ravdess", "nemo"]), half)["female"]
-        pair = children[rng.integers(len(children))], women[rng.integers(len(women))]
+def draw(kind, rng, times, n_visits=10):
+    """For each visit of a study, the utterances of "a", and of "b", who says `times` as much."""
+
+    def chosen(everyone, count=n_visits):
+        return [everyone[at] for at in rng.permutation(len(everyone))[:count]]
+
+    children = chosen([x for group in people("children", 1).values() for x in group])
+    sex = {"a man": "male", "actors": rng.choice(["female", "male"])}.get(kind, "female")
+    adults = chosen([x for name in ACTORS for x in people(name, 1)[sex]])
+    if kind == "actors":
+        adult, *others = chosen(people("ravdess", 1)[sex])
+        pairs = [(some(x, rng, 10), adult) for x in others]
+    elif kind in ACTORS:
+        groups = [people(kind, 1)[x] for x in ("female", "male")]
+        pairs = [(some(a, rng, 20), b) for a, b in (chosen(x, 2) for x in groups if len(x) > 1)]
     else:
-        group = people(kind, half)[rng.choice(["female", "male"])]
-        pair = [group[at] for at in rng.permutation(len(group))[:2]]
-    return {"a": some(pair[0]), "b": some(pair[1])}
+        own = [some(x, rng, speed=1.5 if kind == "a man" else 1) for x in children]
+        pairs = zip(own, adults if kind == "many women" else adults[:1] * n_visits, strict=False)
+    return [{"a": a, "b": some(b, rng, seconds=times * sum(map(len, a)) / RATE)} for a, b in pairs]
 
 
 def seconds(visit, found, voice):

@@ -17,7 +17,13 @@ from skae.audio._speech_detection import is_speech
 from skae.audio._transformer import ClipTransformer, Measured, Recordings
 from skae.audio._turns import find_turns
 from skae.audio._unusable import find_unusable
-from skae.audio._voices import find_voices
+from skae.audio._voices.checks import PASS as PASS
+from skae.audio._voices.find import Heard as Heard
+from skae.audio._voices.find import find_voices
+from skae.audio._voices.find import hear_voices as hear_voices
+from skae.audio._voices.find import sort_voices as sort_voices
+from skae.audio._voices.visit import LONG_SILENCE as LONG_SILENCE
+from skae.audio._voices.visit import Visit as Visit
 
 __all__ = [
     "AcousticFeatures",

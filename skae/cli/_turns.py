@@ -25,8 +25,9 @@ from skae.cli._workers import tied_workers
 def turns(out: str | None, **options: Any) -> None:
     """Write who speaks when, to check and correct.
 
-    A FILE is a recording or a folder of them. Beside each lies an annotation file that marks a
-    few turns of each person, on a tier of their own. It is never replaced.
+    A FILE is a recording or a folder of them. Beside each, or beside about five of them, lies an
+    annotation file that marks a few turns of each person, on a tier of their own. It is never
+    replaced. The recordings learn from each other, so name them all at once.
     """
     from skae._utils.tables import format_table
 

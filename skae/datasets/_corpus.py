@@ -64,6 +64,10 @@ class Corpus:
         The speaker ids that were given for whole recordings or in that sheet, and so are no `tags`.
     as_written : bool, default=False
         Whether a number such as 999 means what it says.
+    visits : DataFrame, optional
+        With `voice`, a row for each recording: its "path" and roles; its "marks"; the voice's
+        "seconds_marked" and "seconds_found"; "seconds_others", "seconds_unassigned" and
+        "seconds_declined"; its "check" and whether it "passed"; then measures of the conversation.
 
     See Also
     --------
@@ -94,6 +98,7 @@ class Corpus:
     participants_rows: frozenset[int] = frozenset()
     people: frozenset[str] = frozenset()
     as_written: bool = False
+    visits: pd.DataFrame | None = None
 
     @property
     def name(self) -> str:

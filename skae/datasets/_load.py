@@ -65,10 +65,11 @@ def load_corpus(
         The tier that says who speaks. By default speakers come from `pattern`, or else from a
         tier called "speaker", or else from ELAN's participant.
     voice : str, optional
-        The tier on which a few turns of one person are marked in each recording, as everybody
-        else's are on tiers of their own. The rows are then all the turns that are found of that
-        person. Labels and speakers come from the names, the sheet or `participants`. With `tier`
-        or a sheet of segments, the rows are those stretches that are mostly this person's.
+        The tier on which a few turns of one person are marked, as everybody else's are on tiers of
+        their own. The rows are then all the turns that are found of that person, and the corpus's
+        `visits` account for the rest. Recordings without marks are sorted too, if the marked ones
+        show that this works. Labels and speakers come from the names, the sheet or `participants`.
+        With `tier` or a sheet of segments, the rows are the stretches that are mostly theirs.
     participants : str or Path, optional
         A sheet with one row for each person, such as BIDS's ``participants.tsv``, or for each
         recording. Its columns join the corpus's, and may be the label or the category.
@@ -151,7 +152,7 @@ def load_corpus(
         corpus.columns([corpus.headers.get("label", "label")])  # which refuses a code for a gap
     if not as_written:
         refuse_tags(corpus, "list it in `participants`, or give `as_written=True`")
-    return finder.keep(corpus) if finder else corpus
+    return finder.keep([corpus])[0] if finder else corpus
 
 
 def load_segments(

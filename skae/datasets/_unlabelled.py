@@ -50,14 +50,13 @@ def load_unlabelled(
             part = read_marked(existing(source), tier, encoding, speaker_column, people)
         else:
             part = list_whole(source)
-        part = _with_pattern(part, source, pattern, must_fit) if pattern else part
-        parts.append(voice.keep(part) if voice else part)
-    return _joined(parts, people)
+        parts.append(_with_pattern(part, source, pattern, must_fit) if pattern else part)
+    return _joined(voice.keep(parts) if voice else parts, people)
 
 
 def load_turns(sources: Sequence[Path], voice: VoiceFinder) -> Corpus:
     """Everybody's turns in these recordings, with the column "voice"."""
-    parts = [voice.sort(read_recordings(existing(x), voice.encoding, False, None)) for x in sources]
+    parts = voice.sort([read_recordings(existing(x), voice.encoding, False, None) for x in sources])
     annotations = tuple(path for part in parts for path in part.annotations)
     return Corpus(pd.concat([x.table for x in parts], ignore_index=True), annotations=annotations)
 

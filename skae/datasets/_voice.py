@@ -1,28 +1,30 @@
 """One person's speech in whole recordings, from a few marked turns of each who speaks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from skae._utils.cells import one_spelling
 from skae._utils.options import OptionError, notes
 from skae._utils.progress import track
 from skae._utils.typing import Array
-from skae._utils.wording import some_of
-from skae.audio import find_voices
+from skae.audio import Heard, Visit, hear_voices, sort_voices
 from skae.datasets._annotations.choose import is_relevant
 from skae.datasets._annotations.find import annotations_beside, annotations_of, no_annotations
 from skae.datasets._annotations.pairs import is_annotation
 from skae.datasets._annotations.rows import TierReader
 from skae.datasets._annotations.voices import shared_seconds, voices_in
-from skae.datasets._corpus import Corpus, divide, is_divided, whole_recordings
-from skae.datasets._files import fold, folder_of, warn_left_out
+from skae.datasets._corpus import Corpus, divide, is_divided, stack_rows, whole_recordings
+from skae.datasets._files import fold, folder_of
 from skae.datasets._table.check import Check
 from skae.datasets._table.listing import refuse
+from skae.datasets._visits import describe_visits, list_visits
 
 Marks = dict[str, Array]
 
@@ -46,38 +48,57 @@ class VoiceFinder:
                 "Give it as `voice` for the first, or as `tier` for the second."
             )
 
-    def keep(self, corpus: Corpus) -> Corpus:
+    def keep(self, corpora: Sequence[Corpus]) -> list[Corpus]:
         """Of whole recordings, this voice's turns. Of stretches, those that are mostly its own."""
-        turns = self.sort(corpus)
-        if is_divided(corpus):
-            kept = self._own_stretches(corpus, turns)
-        else:
-            own = turns.table[turns.table["voice"] == self.voice].drop(columns="voice")
-            kept = divide(corpus, replace(turns, table=own))
-        return replace(kept, voice=self.voice)
+        kept = []
+        for corpus, turns in zip(corpora, self.sort(corpora), strict=True):
+            if is_divided(corpus):
+                own = self._own_stretches(corpus, turns)
+            else:
+                table = turns.table[turns.table["voice"] == self.voice].drop(columns="voice")
+                own = divide(corpus, replace(turns, table=table))
+            kept.append(replace(own, voice=self.voice, visits=turns.visits))
+        return kept
 
-    def sort(self, corpus: Corpus) -> Corpus:
-        """Everybody's turns in the marked recordings. The column "voice" says whose, if known."""
-        source = corpus.source or Path()
-        if is_divided(corpus):
-            recordings = list(dict.fromkeys(corpus.table["path"]))
-        else:
-            recordings = whole_recordings(corpus, "`voice`")
-        marks, files = self._marks(source, recordings)
-        unmarked = warn_left_out(source, recordings, marks, "nothing is marked in")
-        n_jobs = self.n_jobs if len(marks) > 1 else None
-        parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
-        found = parallel(delayed(_turns)(Path.cwd(), *item, self.cache) for item in marks.items())
-        results = list(track(found, len(marks), "Telling voices apart", self.verbose))
-        faults = [x for x in results if isinstance(x, str)]
-        tables = [x for x in results if not isinstance(x, str)]
-        if not (self.allow_missing and tables):
-            refuse(source, "recordings", faults)
-        table = pd.concat(tables, ignore_index=True)
-        said = [*(f"Skipped {x}" for x in faults), self._describe(source, table)]
+    def sort(self, corpora: Sequence[Corpus]) -> list[Corpus]:
+        """Everybody's turns, learnt from all recordings at once. The column "voice" says whose."""
+        sources, recordings = [x.source or Path() for x in corpora], list(map(_recordings, corpora))
+        read = list(map(self._marks, sources, recordings))
+        if not (marks := {path: own for found, _ in read for path, own in found.items()}):
+            raise no_annotations(sources[0], self.voice)
+        visits, faults = self._sort(sources[0], _with_unmarked(marks, [*chain(*recordings)]))
+        listed = list_visits(visits, self.voice, stack_rows(x.table for x in corpora))
+        said = (*(f"Skipped {x}" for x in faults), *describe_visits(listed, visits, self.voice))
         for sentence in said:
             notes.warning(sentence)
-        return Corpus(table, annotations=files, source=source, left_out=(*unmarked, *said))
+        turns = pd.concat([x.turns.assign(path=path) for path, x in visits.items()])
+        turns = turns[["path", "start", "end", "voice"]]
+        return [
+            Corpus(
+                turns[turns["path"].isin(own)].reset_index(drop=True),
+                annotations=files,
+                source=source,
+                left_out=said if at == 0 else (),
+                visits=listed,
+            )
+            for at, (source, own, (_, files)) in enumerate(
+                zip(sources, recordings, read, strict=True)
+            )
+        ]
+
+    def _sort(
+        self, source: Path, marks: Mapping[Path, Marks | None]
+    ) -> tuple[dict[Path, Visit], list[str]]:
+        """The recordings that can be used, and the others' faults."""
+        n_jobs = self.n_jobs if len(marks) > 1 else None
+        parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
+        found = parallel(delayed(_hear)(Path.cwd(), *item, self.cache) for item in marks.items())
+        results = list(track(found, len(marks), "Telling voices apart", self.verbose))
+        faults = [x for x in results if isinstance(x, str)]
+        heard = {path: x for path, x in zip(marks, results, strict=True) if not isinstance(x, str)}
+        if not (self.allow_missing and any(x.names for x in heard.values())):
+            refuse(source, "recordings", faults)
+        return dict(zip(heard, sort_voices(list(heard.values())), strict=True)), faults
 
     def _own_stretches(self, corpus: Corpus, turns: Corpus) -> Corpus:
         """Those that hold more of this voice than of all other speech."""
@@ -108,7 +129,7 @@ class VoiceFinder:
             found = annotations_beside(wanted, self.encoding)
         found = [x for x in found if is_relevant(x, self.voice)]
         if not (ours := [x for x in found if not wanted.keys().isdisjoint(x.recordings)]):
-            raise no_annotations(source, self.voice)
+            return {}, ()
         voices = {file: x for file in ours if (x := voices_in(file, self.voice, self.tier))}
         folder, marks = folder_of(source), {}
         paired, faults = TierReader(Check()).pair(folder, ours, list(voices), self.voice)
@@ -122,29 +143,29 @@ class VoiceFinder:
         refuse(source, "annotations", faults)
         return marks, tuple(dict.fromkeys(file.path for file in found))
 
-    def _describe(self, source: Path, turns: pd.DataFrame) -> str:
-        seconds, is_open = turns["end"] - turns["start"], turns["voice"].isna()
-        is_kept = turns["voice"] == self.voice
-        others = sorted(set(turns["voice"][~is_kept & ~is_open]))
-        text = (
-            f"Of {seconds.sum():,.0f} s of speech in {source.absolute().name}, "
-            f"{seconds[is_kept].sum():,.0f} s in "
-            f"{is_kept.sum():,} turns were taken for {self.voice!r}. Left out: "
-            f"{seconds[~is_kept & ~is_open].sum():,.0f} s of {some_of([*map(repr, others)])}, and "
-            f"{seconds[is_open].sum():,.0f} s ({seconds[is_open].sum() / seconds.sum():.0%}) that "
-            "could not be assigned"
-        )
-        shares = (seconds * is_open).groupby(turns["path"]).sum()
-        shares /= seconds.groupby(turns["path"]).sum()
-        if len(shares) > 1 and shares.any():
-            text += f", most of all in {shares.idxmax().name} ({shares.max():.0%})"
-        return f"{text}."
+
+def _recordings(corpus: Corpus) -> list[Path]:
+    if is_divided(corpus):
+        return list(dict.fromkeys(corpus.table["path"]))
+    return whole_recordings(corpus, "`voice`")
 
 
-def _turns(folder: Path, recording: Path, marks: Marks, cache: bool) -> pd.DataFrame | str:
-    """The turns, or what is wrong. `folder` is the caller's, which a worker may not be in."""
+def _with_unmarked(marks: dict[Path, Marks], recordings: list[Path]) -> dict[Path, Marks | None]:
+    """Every recording's marks, if any, with one spelling for each name."""
+    names = [name for own in marks.values() for name in own]
+    spelt = dict(zip(names, one_spelling(names), strict=True))
+    # The same name with another extension is the video that the sound was taken from.
+    first = {x.with_suffix(""): x for x in reversed([*marks, *recordings])}
+    return {
+        path: {spelt[name]: x for name, x in marks[path].items()} if path in marks else None
+        for path in recordings
+        if path in marks or path == first[path.with_suffix("")]
+    }
+
+
+def _hear(folder: Path, recording: Path, marks: Marks | None, cache: bool) -> Heard | str:
+    """What is in it, or what is wrong. `folder` is the caller's, which a worker may not be in."""
     try:
-        found = find_voices(folder / recording, marks, cache=cache)
+        return hear_voices(folder / recording, marks, cache)
     except ValueError as error:
         return str(error)
-    return found.assign(path=recording)[["path", "start", "end", "voice"]]

@@ -95,9 +95,11 @@ class SpeakerDecisions:
         )
         if self.positive is None:
             return text
+        own, other = self.recall.loc[self.positive], self.recall.drop(self.positive).iloc[0]
         return (
             f"{text} With one decision a speaker, sensitivity for '{self.positive}' is "
-            f"{self.sensitivity:.0%} and specificity {self.specificity:.0%}."
+            f"{own.recall:.0%} (95% interval {own.low:.0%} to {own.high:.0%}) and specificity "
+            f"{other.recall:.0%} ({other.low:.0%} to {other.high:.0%})."
         )
 
     def to_dict(self) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ from skae._utils.speakers import is_constant_per_speaker
 from skae._utils.tables import format_table
 from skae._utils.typing import Array, Matrix
 from skae._utils.wording import some_of
-from skae.audio import parse_recordings, readable_measures
+from skae.audio import Segment, parse_recordings, readable_measures
 from skae.evaluation._checks.covariates import Covariates, find_unreadable
+from skae.evaluation._checks.finding import Finding
 from skae.evaluation._groups import (
     as_categories,
     compare_groups,
@@ -29,8 +31,23 @@ from skae.evaluation._participants import all_covariates, are_children, describe
 from skae.evaluation._per_speaker import SpeakerDecisions
 from skae.evaluation._recall_by_group import recall_by_group
 from skae.evaluation._result import Evaluation
+from skae.evaluation._visits import (
+    check_sorting,
+    compare_sorting,
+    conversation_measures,
+    with_groups,
+)
 
-_NAMES = "participants", "group_differences", "speaker_confusion", "recall_by_group"
+_NAMES = (
+    "participants",
+    "group_differences",
+    "speaker_confusion",
+    "recall_by_group",
+    "visits",
+    "sorting_by_group",
+)
+#: In a visit, that is a matter of when the other person speaks.
+_LENGTH = "length of a clip's speech (s)"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,10 +58,12 @@ class Tables:
     ----------
     participants : DataFrame
         A row for each group, or one for "all". Its columns are pairs: ("speakers", ""),
-        ("clips", "") and ("seconds", ""); then for each covariate the speakers' "mean", "sd",
-        "min" and "max", or how many have each value, and how many are "missing".
+        ("recordings", "") if the clips are segments, ("clips", "") and ("seconds", ""); then for
+        each covariate the speakers' "mean", "sd", "min" and "max", or how many have each value, and
+        how many are "missing".
     group_differences : DataFrame or None
-        From :func:`compare_groups`.
+        From :func:`compare_groups`. For visits, the column "about" parts the measures of the
+        "voice" from those of the "conversation", and each kind has its own q-values.
     speaker_confusion : DataFrame or None
         How many speakers of each group, in rows, were decided to be of each, in columns.
     recall_by_group : DataFrame or None
@@ -55,6 +74,10 @@ class Tables:
         The covariates of the adjusted differences.
     notes : list of str
         What was left out of the tables, and why.
+    visits : DataFrame or None
+        A corpus's `visits`, by path, with the "group" of those that were tested.
+    sorting_by_group : DataFrame or None
+        From :func:`compare_groups`, for how much of the visits was marked, found and left out.
 
     See Also
     --------
@@ -73,6 +96,13 @@ class Tables:
     recall_by_group: pd.DataFrame | None = None
     adjusted_for: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    visits: pd.DataFrame | None = None
+    sorting_by_group: pd.DataFrame | None = None
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """A finding, if the groups' visits were not sorted alike."""
+        return [] if self.sorting_by_group is None else check_sorting(self.sorting_by_group)
 
     def files(self, folder: str | os.PathLike[str]) -> dict[Path, bytes]:
         """Return each table that there is, as a CSV file.
@@ -109,7 +139,7 @@ class Tables:
         Returns
         -------
         list of Path
-            All four.
+            All six.
         """
         return [Path(folder, "tables", f"{name}.csv") for name in _NAMES]
 
@@ -121,6 +151,7 @@ def make_tables(
     groups: ArrayLike | None = None,
     covariates: Covariates = None,
     reference: object = None,
+    visits: pd.DataFrame | None = None,
     use_level: bool = False,
     cache: bool = True,
     n_jobs: int | None = None,
@@ -142,6 +173,9 @@ def make_tables(
         are under 14, the formants are children's. Otherwise the voices decide that.
     reference : group, optional
         The one that the others are compared with, as in :func:`compare_groups`.
+    visits : DataFrame, optional
+        The `visits` of a corpus that was loaded with `voice`, whose rows `X` are. The groups are
+        then also compared in their conversations, and in how their turns were sorted.
     use_level, cache, n_jobs
         As in :func:`skae.audio.readable_measures`.
 
@@ -172,10 +206,17 @@ def make_tables(
     amounts = pd.DataFrame({"clips": 1}, range(len(tested)))
     if not isinstance(rows, pd.DataFrame):
         amounts["seconds"] = durations(rows)
+    paths = pd.Series([x.path if isinstance(x, Segment) else None for x in rows], dtype=object)
+    if paths.count() == len(tested):
+        heard = pd.DataFrame({"path": paths, "speaker": predictions["speaker"].to_numpy()})
+        amounts.insert(0, "recordings", ~heard.duplicated())
     if predictions["speaker"].isna().any():
         everyone = amounts.agg(["sum"]).set_axis(pd.Index(["all"], name="group"))
         everyone.columns = pd.MultiIndex.from_product([everyone.columns, [""]])
-        return Tables(everyone, notes=["Without speaker ids, no groups can be compared."])
+        notes = ["Without speaker ids, no groups can be compared."]
+        return Tables(
+            everyone, notes=notes, visits=visits if visits is None else visits.set_index("path")
+        )
 
     speakers = predictions["speaker"].to_numpy(str)
     labels = predictions["label"].to_numpy()
@@ -191,6 +232,10 @@ def make_tables(
     rated = {"rating": labels} if result.classes is None else {}
     participants = describe_groups(amounts, coded.assign(**rated), group_of, speakers, reference)
     tables = Tables(participants, speaker_confusion=_confusion(result), notes=notes)
+    if visits is not None:
+        speaker_of = dict(zip(paths, speakers, strict=True))
+        visits = with_groups(visits, speaker_of, group_of, "label" if is_group else "category")
+        tables = replace(tables, visits=visits.set_index("path"))
     if not pairs_of(group_of, reference):
         return tables
 
@@ -208,10 +253,16 @@ def make_tables(
     if measures.empty:
         return tables
     known = known.loc[:, known.nunique() > 1]
-    differences = compare_groups(
-        measures, members, speakers=speakers, covariates=known, reference=reference
+    compare = partial(
+        compare_groups, groups=members, speakers=speakers, covariates=known, reference=reference
     )
+    differences = compare(measures if visits is None else measures.drop(columns=_LENGTH))
     notes = [*notes, *_gaps(differences, coded[list(known)], members, speakers)]
+    if visits is not None:
+        tables = replace(tables, sorting_by_group=compare_sorting(visits, reference))
+        talk = conversation_measures(visits, paths)
+        kinds = {"voice": differences} | ({} if talk.empty else {"conversation": compare(talk)})
+        differences = pd.concat([x.assign(about=about) for about, x in kinds.items()])
     return replace(tables, group_differences=differences, adjusted_for=list(known), notes=notes)
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import pandas as pd
+
+from skae.audio import LONG_SILENCE, PASS
 from skae.evaluation import Evaluation, SpeakerDecisions, Tables
 from skae.report._model_text import describe_model
 
@@ -53,8 +56,34 @@ class Methods:
 
 def write_methods(result: Evaluation, tables: Tables | None = None) -> Methods:
     sentences = [*describe_model(result.method["steps"]), *_design(result), *_statistics(result)]
-    text = " ".join([*sentences, *(_groups(tables) if tables else ())])
+    visits = () if tables is None or tables.visits is None else _visits(tables.visits)
+    text = " ".join([*visits, *sentences, *(_groups(tables) if tables else ())])
     return Methods(text, [source for short, source in _SOURCES.items() if short in text])
+
+
+def _visits(visits: pd.DataFrame) -> Iterator[str]:
+    has_marks, passed = visits["marks"] > 0, visits["passed"]
+    marked, found, others, unassigned, declined = visits.filter(regex=r"^seconds_\w+$").sum()
+    yield (
+        "The turns of the person studied were sorted automatically from the rest of "
+        f"{len(visits):,} recordings, by a classifier of voices that learnt from "
+        f"{visits['marks'].sum():,} marked turns of all speakers in {has_marks.sum():,} of them, "
+        "and then from its own verdicts. A turn ended when another person spoke, or at a silence "
+        f"of {LONG_SILENCE:g} s. A recording passed if, on average over its speakers, at least "
+        f"{PASS:.0%} of the marked speech went to the right person while its marks were hidden, "
+        "with what was unassigned counted as a guess. Otherwise only its marked turns were used, "
+        f"which was so for {(has_marks & ~passed).sum()} of them."
+    )
+    if not has_marks.all():
+        yield (
+            f"The marked recordings served to sort {(~has_marks & passed).sum()} of the "
+            f"{(~has_marks).sum()} without marks; any other was left out."
+        )
+    yield (
+        f"This gave {marked:,.0f} s of marked turns and {found:,.0f} s of found ones. Left out "
+        f"were {others:,.0f} s of other people's turns, {unassigned:,.0f} s of speech that could "
+        f"not be assigned, and {declined:,.0f} s of sound that was not taken for speech."
+    )
 
 
 def _design(result: Evaluation) -> Iterator[str]:
@@ -102,12 +131,7 @@ def _statistics(result: Evaluation) -> Iterator[str]:
     tested = "studentised score"
     if isinstance(result.per_speaker, SpeakerDecisions):
         tested = "area"
-        yield (
-            "Each speaker's probabilities were averaged over their clips. The area under the ROC "
-            "curve compares only speakers whom one model held out together"
-            + (", for which small folds were also held out in pairs" if in_folds else "")
-            + "; its error follows DeLong et al., 1988."
-        )
+        yield from _area(result.per_speaker, in_folds)
     elif result.per_speaker:
         tested = "studentised concordance of the speakers' mean predictions"
     yield (
@@ -116,10 +140,24 @@ def _statistics(result: Evaluation) -> Iterator[str]:
         + ("" if result.split_by_clip else f" that {shuffle} (Winkler et al., 2015)")
         + (f"; for each, {refitted} was fitted anew." if in_folds else ".")
     )
-    yield "Near chance, its interval is one-sided too, so that the two agree."
+    if result.category and isinstance(decisions := result.category.per_speaker, SpeakerDecisions):
+        yield "The first stage was scored by the AUC over speakers, which its p-value ranks."
+        yield from _area(decisions, in_folds)
+    yield "Near chance, a score's interval is one-sided too, so that it agrees with the p-value."
     if method["n_training_rows"]:
         yield "The baselines were not tuned, and were given the rows that the last step saw."
     yield f"The seed was {method['seed']}."
+
+
+def _area(decisions: SpeakerDecisions, in_folds: bool) -> Iterator[str]:
+    yield (
+        "Each speaker's probabilities were averaged over their clips. The area under the ROC "
+        "curve (AUC) compares only speakers whom one model held out together"
+        + (", for which small folds were also held out in pairs" if in_folds else "")
+        + "; its error follows DeLong et al., 1988."
+    )
+    if decisions.positive is not None:
+        yield "Sensitivity and specificity are recalls of one decision a speaker."
 
 
 def _groups(tables: Tables) -> Iterator[str]:
@@ -127,7 +165,7 @@ def _groups(tables: Tables) -> Iterator[str]:
         yield (
             "Groups were compared on each speaker's mean of each measure, by Hedges' g (Hedges, "
             "1981), with intervals and two-sided p-values from Welch's t. The false discovery rate "
-            f"is over all {table['effect'].count():,} comparisons (Benjamini and Hochberg, 1995)."
+            f"is over {_families(table)} (Benjamini and Hochberg, 1995)."
         )
         if tables.adjusted_for and table["adjusted_effect"].count():
             yield (
@@ -139,3 +177,12 @@ def _groups(tables: Tables) -> Iterator[str]:
             "The interval for a difference in recall joins the two groups' own intervals "
             "(Newcombe, 1998)."
         )
+
+
+def _families(differences: pd.DataFrame) -> str:
+    if "about" not in differences:
+        return f"all {differences['effect'].count():,} comparisons"
+    counts = differences.groupby("about", sort=False)["effect"].count()
+    return ", and separately over ".join(
+        f"the {n:,} comparisons of the {x}" for x, n in counts.items()
+    )

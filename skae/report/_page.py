@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import skae
 from skae._utils.atomic import write_atomically
 from skae._utils.wording import interval_text, lead_text, score_text
+from skae.audio import LONG_SILENCE
 from skae.evaluation import Evaluation, Reading, Tables
 from skae.report._figures import FIGURE_NAME, GROUPS, make_figures
 from skae.report._methods import write_methods
@@ -201,6 +202,8 @@ def make_report(
             participants=describe_participants(tables.participants) if tables else [],
             differences=list(zip(differences, forests, strict=True)),
             recalls=pairs_in(tables.recall_by_group) if tables else [],
+            sortings=pairs_in(tables.sorting_by_group) if tables else [],
+            long_silence=round(LONG_SILENCE),
             figures=figures,
             skipped=skipped,
             methods=methods,

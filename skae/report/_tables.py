@@ -1,7 +1,7 @@
 """The study's tables, cut and worded for a page."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -18,20 +18,26 @@ class Pair:
     group: object
     reference: object
     rows: pd.DataFrame
+    #: "voice" or "conversation" in a study of visits, and else empty.
+    about: str
 
 
 def pairs_in(table: pd.DataFrame | None) -> list[Pair]:
     if table is None:
         return []
-    pairs = table.groupby(["group", "reference"], sort=False)
-    return [Pair(group, reference, rows) for (group, reference), rows in pairs][:_MOST_PAIRS]
+    kinds = table.groupby("about", sort=False) if "about" in table else [("", table)]
+    return [
+        Pair(pair[0], pair[1], rows, about)
+        for about, own in kinds
+        for pair, rows in list(own.groupby(["group", "reference"], sort=False))[:_MOST_PAIRS]
+    ]
 
 
 def differences_to_show(tables: Tables | None) -> list[Pair]:
     """The pairs that have any effect. Of many measures, those that differ most surely."""
     pairs = pairs_in(tables.group_differences if tables else None)
     return [
-        Pair(x.group, x.reference, x.rows[_are_surest(x.rows["p_value"])])
+        replace(x, rows=x.rows[_are_surest(x.rows["p_value"])])
         for x in pairs
         if x.rows["effect"].count()
     ]

@@ -214,7 +214,8 @@ def evaluate_corpus(
             **shared,
         )
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
-        scores = _with_declined(scores, rows, run) if fitted else scores
+        if fitted and "start" not in rows.table:  # a marked stretch is speech by the user's word
+            scores = _with_declined(scores, rows, run)
         tested = groups_of(rows.select(scores.predictions.index.to_numpy()), is_rated)
         tables = evaluation.make_tables(
             scores,
@@ -222,12 +223,17 @@ def evaluate_corpus(
             groups=rows.categories,
             reference=reference if reference in set(() if tested is None else tested) else None,
             covariates=known,
+            visits=rows.visits,
             use_level=getattr(fitted, "use_level", False),
             cache=run.cache,
             n_jobs=run.n_jobs,
         )
 
-    findings = [*scores.findings, *(evaluation.Finding("left-out", x) for x in rows.left_out)]
+    if scores.category:  # the groups are then the categories
+        doubts = [*scores.category.findings, *tables.doubts]
+        scores = replace(scores, category=replace(scores.category, findings=doubts))
+    findings = [*scores.findings, *(() if scores.category else tables.doubts)]
+    findings += [evaluation.Finding("left-out", x) for x in rows.left_out]
     if (file or test is not None) and not other_speakers:
         findings += check_ids(file or corpora[0], corpora[-1])
     if skipped:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
 
 from skae._utils.cells import identity, person
@@ -30,7 +31,9 @@ def join(train: Corpus, test: Corpus) -> Corpus:
     if train.categories is not None and test.categories is None:
         tested["category"] = train.categories[0]  # it is scored by labels alone
     left_out = (*train.left_out, *test.left_out)
-    return replace(train, table=stack_rows([train.table, tested]), left_out=left_out)
+    visits = [x.visits for x in (train, test) if x.visits is not None]
+    both = pd.concat(visits).drop_duplicates("path", ignore_index=True) if visits else None
+    return replace(train, table=stack_rows([train.table, tested]), left_out=left_out, visits=both)
 
 
 def as_joined(ids: Iterable[str], test: Corpus, joined: Corpus) -> list[str]:

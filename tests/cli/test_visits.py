@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import skae
-from skae.audio import LogMelPatch, find_voices, is_speech
+from skae.audio import LogMelPatch, hear_voices, sort_voices
 from skae.datasets import load_corpus, load_segments, make_visits
 from skae.study import ModelOptions, label_files
 from skae.study._run import Run
@@ -49,7 +49,8 @@ def marks_of(path):
 
 def turns_of(voice):
     """The times, straight from the marks and the sound."""
-    tables = [find_voices(x, marks_of(x)) for x in sorted(Path("visits").glob("*.wav"))]
+    heard = [hear_voices(x, marks_of(x), True) for x in sorted(Path("visits").glob("*.wav"))]
+    tables = [visit.turns for visit in sort_voices(heard)]
     return pd.concat(tables).query("voice == @voice")[["start", "end"]]
 
 
@@ -74,12 +75,25 @@ def test_the_study_from_start_to_end(truth):
     output = run("evaluate", *study, *light, "--folds", 2, "--out", "results").output
     rows = pd.read_csv("results/predictions.csv", dtype={"speaker": str})
     assert f"in {len(rows)} turns were taken for 'child'" in output
-    assert f"of the {len(rows)} scored rows would have been declined" in output
     assert_allclose(rows[["start", "end"]], turns_of("child"))
     assert rows["label"].tolist() == ["ba"[int(x) % 2] for x in rows["speaker"]]
     results = json.loads(Path("results/results.json").read_text())
     assert set(results["covariates"]) >= {"age", "sex"}
     assert "left-out" in [finding["kind"] for finding in results["findings"]]
+    visits = pd.read_csv("results/tables/visits.csv", dtype={"speaker": str}).set_index("speaker")
+    seconds = (rows["end"] - rows["start"]).groupby(rows["speaker"]).sum()
+    assert_allclose(visits["seconds_marked"] + visits["seconds_found"], seconds, atol=0.01)
+    assert visits["group"].tolist() == list("abab")
+    assert pd.read_csv("results/tables/participants.csv")["recordings"].tolist() == [2, 2]
+    differences = pd.read_csv("results/tables/group_differences.csv", index_col=0)
+    delay = differences.loc["child's delay in answering (s)"]
+    assert delay["mean"] == pytest.approx(visits[delay.name][1::2].mean())
+    assert (delay["about"], differences["about"]["pitch (Hz)"]) == ("conversation", "voice")
+    page = " ".join(Path("results/report.html").read_text().split())
+    assert f"{len(rows)} turns by 4 speakers" in page
+    assert "automatically from the rest of 4 recordings" in page
+    assert "learnt from 24 marked turns" in page
+    assert re.search(r"sensitivity for \S+ is \d+% \(95% interval \d+% to \d+%\)", page)
 
     model = make_pipeline(LogMelPatch(4, 2), LogisticRegression()).fit(truth.paths, truth.labels)
     skae.save(model, "m.skae")
@@ -87,8 +101,7 @@ def test_the_study_from_start_to_end(truth):
     children = pd.read_csv("children.csv", dtype={"speaker": str})
     assert children["speaker"].tolist() == ["01", "02", "03", "04"]
     assert children["group"].tolist() == list("ABAB")
-    corpus = found()
-    used = corpus.select(is_speech(corpus.paths))
+    used = found()
     expected = pd.DataFrame(model.predict_proba(used.paths)).groupby(used.speakers).mean()
     assert_allclose(children[["p_a", "p_b"]], expected, 1e-5)
     seconds = (used.table["end"] - used.table["start"]).groupby(used.speakers).sum()
@@ -134,7 +147,8 @@ def test_a_tier_about_the_speech_is_no_person(truth):
     write_rttm("01", {**marks, "gloss": marks["child"]})
     corpus = found()
     assert corpus.paths == before
-    assert "s of 'adult', and" in corpus.left_out[-1]
+    assert "s of 'adult', " in corpus.left_out[-1]
+    assert "gloss" not in corpus.left_out[-1]
 
 
 def test_of_marked_stretches_the_voice_keeps_its_own(truth):
@@ -208,10 +222,35 @@ def test_an_encoding_is_for_the_files_that_need_one(truth):
     assert corpus.labels[::3].tolist() == ["müde", "wütend", "x", "x"]
 
 
-def test_mistakes_in_the_marks_are_named(truth):
+def test_visits_without_marks_are_sorted_or_named(truth):
     Path("visits/04.TextGrid").unlink()
-    with pytest.warns(UserWarning, match=r"nothing is marked in 1 of the 4 .*: 04\.wav"):
-        assert set(found("CHILD").speakers) == {"01", "02", "03"}
+    edit("visits/02.TextGrid", '"adult"', '"Adult"')
+    shutil.copy("visits/01.wav", "visits/01.w64")  # as the video beside its sound would be
+    assert set(found("CHILD").speakers) == {"01", "02", "03", "04"}
+    one_by_one = run(
+        "turns", *(f"visits/0{x}.wav" for x in "1234"), "--voice", "child", "--jobs", 1
+    )
+    table = pd.read_csv(io.StringIO(one_by_one.stdout)).query("voice == 'child'")
+    assert_allclose(table[["start", "end"]], found().table[["start", "end"]])
+    Path("visits/03.TextGrid").unlink()
+    corpus = found()
+    assert set(corpus.speakers) == {"01", "02"}
+    assert corpus.left_out[-1].endswith("three turns of each person in: 03.wav, 04.wav.")
+    assert corpus.visits["speaker"].tolist() == ["01", "02", "03", "04"]
+    assert (corpus.visits["seconds_unassigned"][2:] > 10).all()
+
+
+def test_a_visit_that_fails_gives_its_marks_and_is_named(truth):
+    child, adult = marks_of("visits/02.wav").values()
+    write_rttm("02", {"child": [child[0], adult[1], adult[2]], "adult": [adult[0], *child[1:]]})
+    corpus = found()
+    assert corpus.visits["passed"].tolist() == [True, False, True, True]
+    assert (corpus.speakers == "02").sum() == 3
+    assert re.search(r"failed its check.*: 02\.wav\.$", corpus.left_out[-1])
+    assert corpus.visits.filter(like="share of the talk").iloc[1].isna().all()
+
+
+def test_mistakes_in_the_marks_are_named(truth):
     edit("visits/01.TextGrid", '"child"', '"CHI"')
     edit("visits/02.TextGrid", '"adult"', '"notes"')
     message = (
@@ -253,8 +292,8 @@ def test_synthetic_visits_replace_no_study(truth):
 def test_workers_that_started_in_another_folder_find_the_visits(truth, monkeypatch):
     def from_elsewhere(*arguments, **options):
         with chdir("visits"):
-            return find_voices(*arguments, **options)
+            return hear_voices(*arguments, **options)
 
     expected = found().table
-    monkeypatch.setattr("skae.datasets._voice.find_voices", from_elsewhere)
+    monkeypatch.setattr("skae.datasets._voice.hear_voices", from_elsewhere)
     pd.testing.assert_frame_equal(found().table, expected)

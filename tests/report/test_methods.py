@@ -107,3 +107,10 @@ def test_whisper_is_cited():
     found = methods_of([describe([measure.set_params(model="facebook/hubert-base-ls960"), other])])
     assert "hubert" in found.text
     assert not any("Radford" in x for x in (found.text, *found.references))
+
+
+def test_the_first_of_two_stages_is_scored_by_its_auc():
+    result = run(TwoStageClassifier(GaussianNB(), GaussianNB()), categories=SPEAKERS % 2, cv=2)
+    text = write_methods(result).text
+    assert "The first stage was scored by the AUC over speakers" in text
+    assert "DeLong" in text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 #: The kinds that leave a score above chance open to another explanation.
 _DOUBTS = (
     "collapse column conditions covariate denoising few-speakers leak missing "
-    "row-order split-by-clip twins unread-covariate"
+    "row-order sorting split-by-clip twins unread-covariate"
 ).split()
 
 

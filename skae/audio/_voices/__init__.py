@@ -1,0 +1,1 @@
+"""Who speaks when: sound → pieces → a space of voices → a sorting → its checks → a visit."""
