@@ -1,7 +1,7 @@
-"""A grid search over the sparsity parameters, where the choice matters: few labels, and a curve.
+"""A grid search over sparsity, which shows what it adds to a classifier.
 
-The task is to tell odd from even digits in scikit-learn's 8 × 8 images, from 200 labels. No
-straight line parts them, and a sparse network draws the curve better than a dense one.
+The task is to tell odd from even digits in scikit-learn's 8 × 8 images, from 200 labels. Sparsity
+also changes how hard a weight decay bites, so each setting is shown with its own best decay.
 
 python examples/sparsity_search.py
 """
@@ -10,38 +10,41 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit, train_test_split
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MaxAbsScaler
 
 from skae import StackedAutoencoderClassifier
 
 X, digit = load_digits(return_X_y=True)
 X, X_test, y, y_test = train_test_split(X, digit % 2, test_size=0.5, random_state=0)
 
-model = Pipeline(
-    [("features", MaxAbsScaler()), ("classifier", StackedAutoencoderClassifier(random_state=0))]
-)
-proportions = [0.03, 0.1, 0.2, 0.3, 0.5]
-search = GridSearchCV(
-    model,
-    {"classifier__sparsity_proportion": proportions, "classifier__sparsity_weight": [0, 1, 4]},
-    cv=StratifiedShuffleSplit(4, train_size=200, test_size=0.7, random_state=0),
-    refit=False,
-)
-results = pd.DataFrame(search.fit(X, y).cv_results_)
+decays = {"fine_tune_alpha": [1e-5, 1e-4, 1e-3, 1e-2]}
+grid = [
+    {"sparsity_weight": [0], **decays},
+    {"sparsity_weight": [1], "sparsity_proportion": [0.03, 0.1, 0.5], **decays},
+]
+splits = StratifiedShuffleSplit(3, train_size=200, test_size=0.7, random_state=0)
+cases = {"The codes as they were pretrained": 0, "After fine-tuning": 100}
 
-figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
-for weight, line in results.groupby("param_classifier__sparsity_weight"):
-    scores, spread = 100 * line["mean_test_score"], 100 * line["std_test_score"]
-    axes.plot(proportions, scores, "o-", label=weight or "0, no sparsity")
-    axes.fill_between(proportions, scores - spread, scores + spread, alpha=0.15)
-axes.set(title="Odd or even digit, from 200 labels", xlabel="sparsity_proportion")
-axes.set_ylabel("accuracy, % (± one deviation over splits)")
-axes.legend(title="sparsity_weight")
+figure, panels = plt.subplots(1, 2, figsize=(7.5, 3.4), sharey=True, layout="constrained")
+for axes, (title, n_iter) in zip(panels, cases.items(), strict=True):
+    model = StackedAutoencoderClassifier(fine_tune_iter=n_iter, guidance=0, random_state=0)
+    results = GridSearchCV(model, grid, cv=splits, refit=False).fit(X, y).cv_results_
+    scores = pd.DataFrame(results["params"]).assign(
+        mean=100 * results["mean_test_score"], spread=100 * results["std_test_score"]
+    )
+    ranked = scores.sort_values("mean", ascending=False)
+    dense, sparse = (ranked[ranked["sparsity_weight"] == weight] for weight in (0, 1))
+
+    line = sparse.groupby("sparsity_proportion").first()
+    axes.errorbar(line.index, line["mean"], line["spread"], fmt="o-", capsize=3, label="sparse")
+    axes.axhline(dense["mean"].max(), color="grey", linestyle="--", label="no sparsity")
+    axes.set(title=title, xlabel="sparsity_proportion")
+
+    # The best of several scores is too hopeful, so each is tested on rows that had no say in it.
+    for name, part in (("no sparsity", dense), ("sparse", sparse)):
+        choice = results["params"][part.index[0]]
+        score = model.set_params(**choice).fit(X[:200], y[:200]).score(X_test, y_test)
+        print(f"{title}, {name}: {score:.1%} on new rows, with {choice}")
+
+panels[0].set_ylabel("accuracy, % (± one deviation)")
+panels[1].legend(loc="lower right")
 figure.savefig("sparsity-search.png", dpi=110)
-
-# The best of several scores is too hopeful, so the choice is tested on rows that had no say in it.
-choices = {"no sparsity": {"classifier__sparsity_weight": 0}, "chosen": search.best_params_}
-for name, choice in choices.items():
-    score = model.set_params(**choice).fit(X[:200], y[:200]).score(X_test, y_test)
-    print(f"{name}: {score:.1%} on new rows, with {choice}")

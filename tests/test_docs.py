@@ -91,7 +91,7 @@ def test_page(page):
     ("command", "says", "n_pictures"),
     [
         ("study_recipe --epochs 8", "defaults, emotion: Above chance", 14),
-        ("sparsity_search", "with {'classifier__sparsity_proportion': 0.03", 1),
+        ("sparsity_search", "After fine-tuning, sparse: 9", 1),
         ("own_folder", "→ angry", 0),
         ("annotated_recordings", "predicted", 1),
         ("edge_detectors", "mean activation 0.0", 1),
