@@ -139,7 +139,7 @@ class Rows:
         step = totals[-1] / size
         hits = np.searchsorted(totals, step * (np.arange(size) + 0.5))
         chosen, counts = np.unique(hits, return_counts=True)
-        return replace(self._take(chosen), weights=step * counts)
+        return replace(self.take(chosen), weights=step * counts)
 
     def split(self, most: int, strata: Array | None = None) -> tuple["Rows", "Rows"]:
         """Rows to train on, and a fifth to hold out, or `most` if that is fewer.
@@ -153,9 +153,9 @@ class Rows:
         is_held[order[step - 1 :: step]] = True
         if strata is not None and strata.dtype.kind == "i":
             is_held[np.unique(strata, return_index=True)[1]] = False
-        return self._take(np.flatnonzero(~is_held)), self._take(np.flatnonzero(is_held))
+        return self.take(np.flatnonzero(~is_held)), self.take(np.flatnonzero(is_held))
 
-    def _take(self, chosen: Array) -> "Rows":
+    def take(self, chosen: Array) -> "Rows":
         return replace(
             self,
             index=chosen if self.index is None else self.index[chosen],

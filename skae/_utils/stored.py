@@ -20,6 +20,7 @@ class Declaration:
     fitted: Sequence[str]
     added: Mapping[str, Any]
     from_format_1: Callable[[State], None] | None
+    from_format_3: Callable[[State], None] | None
 
     @property
     def parameters(self) -> list[str]:
@@ -33,6 +34,8 @@ class Declaration:
                 state.setdefault(name, deepcopy(value))
         if self.from_format_1 and format_version == 1:
             self.from_format_1(state)
+        if self.from_format_3 and format_version <= 3:
+            self.from_format_3(state)
 
 
 #: The declarations of the classes imported so far, by their names in a file.
@@ -45,6 +48,7 @@ def stored(
     fitted: Sequence[str] = (),
     added: Mapping[str, Any] | None = None,
     from_format_1: Callable[[State], None] | None = None,
+    from_format_3: Callable[[State], None] | None = None,
 ) -> Callable[[Class], Class]:
     """Let model files hold the decorated estimator or dataclass.
 
@@ -63,10 +67,14 @@ def stored(
     from_format_1 : callable, optional
         For what `added` cannot say. It is given the state next, and changes it in place. The
         objects in the state are already today's.
+    from_format_3 : callable, optional
+        The same for format 3 and all before it. It is given the state last.
     """
 
     def declare(cls: Class) -> Class:
-        DECLARATIONS[name] = Declaration(cls, name, fitted, added or {}, from_format_1)
+        DECLARATIONS[name] = Declaration(
+            cls, name, fitted, added or {}, from_format_1, from_format_3
+        )
         return cls
 
     return declare

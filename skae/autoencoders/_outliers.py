@@ -7,26 +7,28 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import Budget
-from skae._solver.rows import Rows, digests, map_blocks
+from skae._solver.rows import Rows, map_blocks
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_X, draw_seeds
 from skae._utils.parameters import check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Matrix, Seed, Table
+from skae.autoencoders._dial import N_JUDGES, Dial
+from skae.autoencoders._outliers_format_3 import KnownRows, upgrade_detector
 from skae.autoencoders._remembering import RememberingAutoencoder
 
-#: The rows are dealt into so many folds, so many times. Each fold is held out of one autoencoder.
-_N_FOLDS, _N_DEALS = 4, 2
-#: A row with this many copies is no accident, and is held out of none.
-_COMMON = 5
+#: Whatever `contamination` is, so large a share of the rows can be alike and still be outliers.
+_MOST_ALIKE = 0.05
+#: A score that differs from the threshold's by less than this share ties with it.
+_ROUNDING = 1e-9
 
 
 @stored(
     "skae.AutoencoderOutlierDetector",
-    fitted=["autoencoders_", "scaler_", "offset_", "row_digests_", "held_out_"],
+    fitted=["autoencoders_", "folds_", "offset_"],
+    from_format_3=upgrade_detector,
 )
 class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
     """Finds the rows that autoencoders cannot reconstruct, and the columns at fault.
@@ -35,22 +37,22 @@ class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
     the rows. Each keeps the codes of up to 1,000 of its rows, and reconstructs a row twice: from
     the row's own code, and from the kept code that suits it best. The first fails where a row
     breaks the relations between the columns, and the second where it is near no training row.
-    The row's error is the geometric mean of those two mean squared errors, averaged over the
-    autoencoders.
+    The row's error is the geometric mean of those two mean squared errors.
 
-    A training row is judged only by the autoencoders that were trained without it, unless it has
-    five copies or more. So it scores as a new row would, and one threshold serves both.
+    A row's values choose two of the autoencoders to judge it, and those two were trained without
+    any such row. So a training row scores as a new one would, however many copies it has, and one
+    threshold serves both.
 
     Parameters
     ----------
-    n_components : int, default=100
+    n_components : int, default=200
         Number of hidden units in each autoencoder. It need not be below the number of columns.
     contamination : float, default=0.05
         The share of the training rows that are called outliers, above 0 and at most 0.5. If those
         rows are all normal, it is also the rate of false alarms on new normal rows.
-    max_iter : int, default=8
+    max_iter : int, default=16
         The most iterations of L-BFGS for each autoencoder. They start from a decoder that is
-        already fitted, and more iterations do not find more outliers.
+        already fitted, so they need few.
     random_state : int, RandomState or None, default=None
         Seeds the folds and the starting points.
 
@@ -59,14 +61,10 @@ class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
     offset_ : float
         A row whose `score_samples` is below this is an outlier.
     autoencoders_ : list
-        Each has an `encoder` and a `decoder`, which are `Layer`, and the kept `codes`. These
-        decode to nearly the training rows, so guard a saved detector as you do its data.
-    scaler_ : object
-        Has `center` and `scale`; the autoencoders see ``(X - center) / scale``.
-    row_digests_ : ndarray of shape (n_distinct_rows,)
-        Hashes of the scaled training rows, by which they are recognised.
-    held_out_ : ndarray of bool of shape (n_distinct_rows, 8)
-        Which autoencoders were trained without each of those rows.
+        Each has a `scaler`, an `encoder` and a `decoder`, and the kept `codes`. These decode to
+        nearly the training rows, so guard a saved detector as you do its data.
+    folds_ : object
+        Its `votes` gives each autoencoder's share in the score of each row.
     n_iter_ : int
         The most iterations that an autoencoder took.
     n_features_in_ : int
@@ -91,12 +89,14 @@ class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
     2
     """
 
+    folds_: Dial | KnownRows
+
     def __init__(
         self,
-        n_components: int = 100,
+        n_components: int = 200,
         *,
         contamination: float = 0.05,
-        max_iter: int = 8,
+        max_iter: int = 16,
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
@@ -122,22 +122,27 @@ class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
         """
         self._check_parameters()
         X = check_X(self, X, reset=True)
-        fold_seed, *seeds = draw_seeds(self.random_state, 1 + _N_FOLDS * _N_DEALS)
+        if len(rows := Rows.of(X)) < 2:
+            raise ValueError(
+                f"X has {X.shape[0]} sample(s), all alike. To learn how much normal rows vary, "
+                "the detector needs some that differ."
+            )
+        dial_seed, *seeds = draw_seeds(self.random_state, 1 + N_JUDGES)
         with one_blas_thread():
-            self.scaler_ = fit_scaler(Rows.of(X), "auto")
-            self.row_digests_, index, copies = self._distinct_rows(X)
-            self.held_out_ = _deal(len(index), fold_seed) & (copies < _COMMON)[:, None]
+            self.folds_ = dial = Dial.draw(rows, dial_seed)
+            folds = dial.deal(rows, max(self.contamination, _MOST_ALIKE))
             self.autoencoders_ = [
                 RememberingAutoencoder.train(
-                    Rows(X, index[used], copies[used]).through(self.scaler_.transform),
+                    fold,
                     self.n_components,
                     Budget(type(self).__name__, self.max_iter, tol=1e-4, seed=seed),
                 )
-                for used, seed in zip(~self.held_out_.T, seeds, strict=True)
+                for fold, seed in zip(folds, seeds, strict=True)
             ]
             scores = -self._errors(X, per_feature=False)
         # A new score falls below the k-th lowest of n with probability k / (n + 1), as here.
-        self.offset_ = float(np.quantile(scores, self.contamination, method="weibull"))
+        threshold = np.quantile(scores, self.contamination, method="weibull")
+        self.offset_ = float(threshold * (1 + _ROUNDING))
         return self
 
     def reconstruction_error(self, X: Table, *, per_feature: bool = False) -> Array:
@@ -214,43 +219,17 @@ class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
         check_number("contamination", self.contamination, 0, 0.5)
         check_number("contamination", self.contamination, 0, strict=True)
 
-    def _distinct_rows(self, X: Matrix) -> tuple[Array, Array, Array]:
-        """Their digests in order, where each is in `X`, and how often."""
-        found = map_blocks(lambda block: digests(self.scaler_.transform(block)), X)
-        distinct, index, copies = np.unique(found, return_index=True, return_counts=True)
-        if len(distinct) < 2:
-            raise ValueError(
-                f"X has {X.shape[0]} sample(s), all alike. To learn how much normal rows vary, "
-                "the detector needs some that differ."
-            )
-        return distinct, index, copies.astype(float)
-
     def _errors(self, X: Matrix, per_feature: bool) -> Array:
         def of_block(block: Array) -> Array:
-            block = self.scaler_.transform(block)
-            judges, total = self._judges(block), np.zeros(block.shape)
-            for autoencoder, judged in zip(self.autoencoders_, judges.T, strict=True):
-                total[judged] += autoencoder.errors(block[judged])
-            total /= judges.sum(axis=1, keepdims=True)
+            total = np.zeros(block.shape)
+            for judge, votes in zip(self.autoencoders_, self.folds_.votes(block).T, strict=True):
+                judged = votes > 0
+                total[judged] += votes[judged, None] * judge.errors(block[judged])
             return total if per_feature else total.mean(axis=1)
 
         return map_blocks(of_block, X)
-
-    def _judges(self, block: Array) -> Array:
-        """For each scaled row, the autoencoders that held it out, or all if none did."""
-        found = digests(block)
-        places = np.searchsorted(self.row_digests_[:-1], found)
-        held_out = self.held_out_[places] & (self.row_digests_[places] == found)[:, None]
-        return held_out | ~held_out.any(axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _deal(n_rows: int, seed: int) -> Array:
-    """A column for each fold of each deal, which is true for the rows in that fold."""
-    rng = np.random.default_rng(seed)
-    deals = [rng.permutation(n_rows) % _N_FOLDS for _ in range(_N_DEALS)]
-    return np.column_stack([folds == fold for folds in deals for fold in range(_N_FOLDS)])

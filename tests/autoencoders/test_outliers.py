@@ -55,25 +55,74 @@ def test_contamination_is_the_share_of_training_rows_and_of_false_alarms(detecto
     assert np.mean(detector.predict(surface(4000, 1)) == -1) == pytest.approx(0.1, abs=0.03)
 
 
-def test_few_wide_rows_raise_no_more_false_alarms():
-    """They can be learned by heart, so their own errors would set far too strict a threshold."""
-    X = np.random.default_rng(0).standard_normal((400, 300))
-    detector = light(n_components=60, contamination=0.1).fit(X[:60])
-    assert np.mean(detector.predict(X[60:]) == -1) < 0.25
-    assert_array_equal(detector.predict(X[60:] + 1), -1)
+@pytest.mark.parametrize(("n_columns", "copies"), [(300, 1), (10, 5)])
+def test_few_rows_raise_no_more_false_alarms_when_wide_or_repeated(n_columns, copies):
+    rates = []
+    for seed in range(4):
+        X = np.random.default_rng(seed).lognormal(size=(400, n_columns))
+        detector = light(random_state=seed, max_iter=4).fit(np.repeat(X[:100], copies, axis=0))
+        rates.append(np.mean(detector.predict(X[100:]) == -1))
+    assert 0.02 < np.mean(rates) < 0.08
 
 
 def test_the_score_is_what_the_manual_says(detector):
-    train, new = surface(600, 0), surface(20, 1)
-    rows, errors = (new - train.mean(axis=0)) / train.std(axis=0), []
+    new, errors = surface(20, 1), []
     for autoencoder in detector.autoencoders_:
         encoder, decoder = autoencoder.encoder, autoencoder.decoder
+        rows = (new - autoencoder.scaler.center) / autoencoder.scaler.scale
         own = (rows @ encoder.weights + encoder.bias).clip(0, 1) @ decoder.weights + decoder.bias
         kept = cdist(rows, autoencoder.codes @ decoder.weights + decoder.bias, "sqeuclidean")
         errors.append(np.sqrt(np.mean((own - rows) ** 2, axis=1) * kept.min(axis=1) / 8))
-    expected = np.mean(errors, axis=0)
+    votes = detector.folds_.votes(new)
+    assert_allclose(votes.sum(axis=1), 1)
+    assert_array_equal(np.count_nonzero(votes, axis=1), 2)
+    expected = np.sum(votes * np.transpose(errors), axis=1)
     assert_allclose(detector.score_samples(new), -expected)
     assert_allclose(detector.reconstruction_error(new, per_feature=True).mean(axis=1), expected)
+
+
+def test_a_training_row_scores_like_one_that_differs_by_a_millionth(detector):
+    X = surface(600, 0)
+    assert_allclose(detector.score_samples(X * (1 + 1e-6)), detector.score_samples(X), rtol=0.01)
+
+
+def test_identical_rows_get_one_verdict():
+    X = np.repeat([[20.0], [35.0]], [51, 19], axis=0)
+    verdicts = light(contamination=0.2).fit_predict(X)
+    assert len(set(verdicts[:51])) == len(set(verdicts[51:])) == 1
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-6])
+def test_copies_of_an_absurd_row_do_not_vouch_for_each_other(jitter):
+    X = surface(200, 0)
+    X[:8] = 850 * UNITS + jitter * X[:8]
+    assert_array_equal(light().fit_predict(X)[:8], -1)
+
+
+@pytest.mark.parametrize(("dose", "given"), [(5, 50), (5e-3, 5e-2), (0, 1e-3)])
+def test_a_constant_column_is_watched_in_any_unit(dose, given):
+    detector = light().fit(np.column_stack([surface(100, 0), np.full(100, dose)]))
+    assert_array_equal(detector.predict(np.column_stack([surface(50, 1), np.full(50, given)])), -1)
+
+
+@pytest.mark.parametrize("hider", ["categories", "wild cell"])
+def test_nothing_hides_a_measure_that_is_far_out(hider):
+    X, shares = surface(400, 0), 1 / np.arange(1, 61)
+    X[300:, 0] = 8 * X[:, 0].std()
+    if hider == "categories":
+        shops = np.random.default_rng(0).choice(60, 400, p=shares / shares.sum())
+        X = np.hstack([X, np.eye(60)[shops]])
+    else:
+        X[0, 0] = 1e6
+    assert np.mean(light(n_components=40).fit(X[:300]).predict(X[300:]) == -1) > 0.95
+
+
+def test_the_usual_value_of_a_column_is_not_wild():
+    """Even if its few other values lie close together, and far from it."""
+    X = np.column_stack([surface(300, 0), np.zeros(300)])
+    X[:8, 8] = 1 + np.arange(8) / 1000
+    errors = light().fit(X[:200]).reconstruction_error(X[200:], per_feature=True)
+    assert errors[:, 8].mean() < errors[:, :8].mean()
 
 
 def test_it_names_the_column_that_is_out_whatever_its_units(detector):
@@ -153,4 +202,4 @@ def test_no_table_of_distances_between_all_rows_is_made():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(X) ** 2  # bytes: an eighth of such a table
-    assert {len(autoencoder.codes) for autoencoder in detector.autoencoders_} == {1000}
+    assert {len(autoencoder.codes) for autoencoder in detector.autoencoders_} == {900}
