@@ -39,6 +39,8 @@ def classifier(**options):
 def table_models():
     X, y = table(0), LABELS
     yield "sparse", skae.SparseAutoencoder(3, tied_weights=True, random_state=0).fit(X)
+    topk = skae.SparseAutoencoder(8, activation="topk", sparsity_proportion=0.25, random_state=0)
+    yield "topk", topk.fit(X)
     seed = np.random.RandomState(0)
     stack = skae.StackedAutoencoder((4, 2), fine_tune_iter=5, random_state=seed).fit(X)
     yield "stacked", stack

@@ -64,9 +64,12 @@ def fit_autoencoder(X, n_hidden, decoder, alpha, beta, rho, max_iter):
 def loss_of(model, X):
     """The loss of a fitted SparseAutoencoder's weights on scaled data."""
     parts = [part.ravel() for layer in model.network_ for part in (layer.weights, layer.bias)]
+    beta = model.sparsity_weight
+    if beta == "auto":
+        beta = 2 * X.var(axis=0).sum() / (model.n_components * model.sparsity_proportion)
     return loss_and_gradient(
         np.concatenate(parts),
         (X.shape[1], model.n_components, X.shape[1]),
         (model.activation, model.decoder_activation),
-        *(X, X, model.alpha, model.sparsity_weight, model.sparsity_proportion),
+        *(X, X, model.alpha, beta, model.sparsity_proportion),
     )[0]

@@ -24,7 +24,7 @@ def defaults() -> None:
 
 
 def ufldl() -> None:
-    stack = StackedAutoencoder((200, 200), max_iter=400, **UFLDL).fit(X)
+    stack = StackedAutoencoder((200, 200), bottleneck=False, max_iter=400, **UFLDL).fit(X)
     for name, n_iter in (("before", 0), ("after", 400)):
         model = StackedAutoencoderClassifier(
             pretrained=stack,
@@ -40,6 +40,7 @@ def ufldl() -> None:
 def denoising() -> None:
     stack = StackedAutoencoder(
         1000,
+        bottleneck=False,
         activation="satlin",
         noise=0.3,
         sparsity_proportion=0.03,

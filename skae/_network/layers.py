@@ -10,7 +10,7 @@ from skae._utils.stored import stored
 from skae._utils.typing import Array
 
 
-@stored("skae.Layer", added={"n_linear": 0})
+@stored("skae.Layer", added={"n_linear": 0, "n_active": 0})
 @dataclass
 class Layer:
     """One dense layer, which computes ``activation(X @ weights + bias)``.
@@ -23,11 +23,13 @@ class Layer:
         One column a unit.
     bias : ndarray of shape (n_units,)
         Added to each row.
-    activation : {"logistic", "satlin", "linear"}
+    activation : {"logistic", "satlin", "topk", "linear"}
         A classifier's last layer is linear, and softmax is applied to its output.
     n_linear : int, default=0
         So many of the last units skip the activation. They carry principal components past the
         others, in a :class:`StackedAutoencoder` with a bottleneck.
+    n_active : int, default=0
+        How many units "topk" keeps in each row: the largest, as far as they are positive.
 
     See Also
     --------
@@ -46,6 +48,7 @@ class Layer:
     bias: Array
     activation: str
     n_linear: int = 0
+    n_active: int = 0
 
     @property
     def n_units(self) -> int:
@@ -59,7 +62,7 @@ def forward(layers: Sequence[Layer], inputs: Array) -> list[Array]:
     for layer in layers:
         out = outputs[-1] @ layer.weights
         out += layer.bias
-        ACTIVATIONS[layer.activation].apply(out[:, : layer.n_units])
+        ACTIVATIONS[layer.activation].apply(out[:, : layer.n_units], layer.n_active)
         outputs.append(out)
     return outputs
 

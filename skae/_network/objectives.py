@@ -2,7 +2,8 @@
 
     loss = Σ_rows weight · error  +  Σ_layers (alpha/2 · ‖W - anchor‖² + β · Σ_units KL(ρ ‖ ρ̂))
 
-Row weights sum to 1, and ρ̂ is a unit's weighted mean output. docs/mathematics.md has the rest.
+Row weights sum to 1, and ρ̂ is a unit's weighted mean output. A top-k layer is sparse already, and
+pays for the imbalance of its units in place of KL. docs/mathematics.md has the rest.
 """
 
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from skae._utils.threads import thread_map
 from skae._utils.typing import Array
 
 _MEAN_MARGIN = 1e-6
+#: Added to a unit's share of the output, so that a dead unit's penalty is finite.
+_LEAST_SHARE = 0.01
 #: Up to this many hidden activations are kept between the two sweeps of a sparse loss.
 _KEPT_ACTIVATIONS = 1 << 26
 
@@ -116,6 +119,15 @@ def kl_divergence(mean: Array, penalty: Penalty) -> tuple[float, Array]:
     return beta * float(divergence.sum()), beta * ((1 - rho) / (1 - mean) - rho / mean)
 
 
+def imbalance(mean: Array, penalty: Penalty) -> tuple[float, Array]:
+    """As `kl_divergence`, for outputs of any size: each unit aims for the mean of all."""
+    weight, level = penalty.sparsity_weight * penalty.sparsity_proportion, mean.mean() or 1
+    shares = mean / level
+    padded = shares + _LEAST_SHARE
+    term = -weight * float(np.log(padded / (1 + _LEAST_SHARE)).sum())
+    return term, weight / level * (np.mean(shares / padded) - 1 / padded)
+
+
 class Objective:
     """Evaluates the loss and gradient of `layers`, one batch at a time on each thread.
 
@@ -170,7 +182,8 @@ class Objective:
         total, pushes = 0.0, {}
         sums = zip(*thread_map(weighted_sums, range(len(batches))), strict=True)
         for index, parts in zip(sparse, sums, strict=True):
-            term, push = kl_divergence(np.array(parts, float).sum(axis=0), self.penalties[index])
+            sparsity = imbalance if hidden[index].activation == "topk" else kl_divergence
+            term, push = sparsity(np.array(parts, float).sum(axis=0), self.penalties[index])
             total += term
             pushes[index] = np.append(push, [0] * hidden[index].n_linear).astype(
                 self.parameters.dtype

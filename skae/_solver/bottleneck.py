@@ -7,7 +7,6 @@ import numpy as np
 
 from skae._network.activations import ACTIVATIONS
 from skae._network.layers import Layer, forward
-from skae._network.objectives import Penalty
 from skae._solver.initialize import initial_encoder
 from skae._solver.problem import Problem
 from skae._solver.rows import Rows, count_rows
@@ -25,21 +24,16 @@ _POWER = 1.5
 _MOST_HELD_OUT = 1000
 
 
-def with_bottleneck(stack: Problem, seed: int) -> Problem:
-    """The fine-tuning of a stack, once linear codes have taken the place of its deepest layer."""
-    *encoders, deepest = stack.layers[: len(stack.layers) // 2]
-    output = stack.layers[-1].activation
-    layers = _start_as_pca(encoders, deepest.n_units, output, stack.rows, seed)
-    penalties = list(stack.penalties)
-    penalties[len(encoders)] = Penalty()
-    problem = _anchored(replace(stack, layers=layers, penalties=penalties))
+def held_to_start(problem: Problem) -> Problem:
+    """The same with weights that decay towards their start, and with rows held out to stop it."""
+    problem = _anchored(problem)
     if problem.validation:
         return problem
     rows, held_out = problem.rows.split(_MOST_HELD_OUT)
     return replace(problem, rows=rows, validation=held_out or None)
 
 
-def _start_as_pca(
+def start_as_pca(
     encoders: Sequence[Layer], n_codes: int, output: str, rows: Rows, seed: int
 ) -> list[Layer]:
     """The `encoders`, a linear layer of codes, and a decoder that mirrors them.
@@ -66,8 +60,10 @@ def _start_as_pca(
     rng, reader = np.random.default_rng(seed), Layer(gain * to_codes.T, 0 * reader.bias, "linear")
     for encoder in reversed(encoders):
         inputs = forward(layers, sample)[-1]
+        # A few codes cannot choose among top-k units, and nobody reads a decoder's.
+        activation = "satlin" if encoder.n_active else encoder.activation
         mirror = initial_encoder(
-            inputs, weights, encoder.n_units, encoder.activation, _DECODER_PROPORTION, rng
+            inputs, weights, encoder.n_units, activation, _DECODER_PROPORTION, rng
         )
         layer, reader = _with_linear_units(mirror, reader)
         layers.append(layer)
@@ -82,7 +78,8 @@ def _with_linear_units(layer: Layer, reader: Layer) -> tuple[Layer, Layer]:
     own = np.pad(layer.weights, [(0, len(reader.weights) - len(layer.weights)), (0, 0)])
     weights, bias = np.hstack([own, reader.weights]), np.append(layer.bias, reader.bias)
     picks = np.eye(len(bias), n_linear, -layer.n_units)
-    return Layer(weights, bias, layer.activation, n_linear), Layer(picks, 0 * reader.bias, "linear")
+    widened = replace(layer, weights=weights, bias=bias, n_linear=n_linear)
+    return widened, Layer(picks, 0 * reader.bias, "linear")
 
 
 def _then(reader: Layer, layer: Layer) -> Layer:

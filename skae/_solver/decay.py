@@ -73,7 +73,7 @@ def softened(problem: Problem) -> Problem:
         wanted = ACTIVATIONS[layer.activation].invert(_settled_means(outputs[index + 1], penalty))
         weights = layer.weights * (1 if index else factor)
         bias = factor * level + (1 - factor) * wanted - inputs.mean(axis=0) @ weights
-        layers.append(Layer(weights, bias, layer.activation))
+        layers.append(replace(layer, weights=weights, bias=bias))
         inputs = forward(layers[-1:], inputs)[-1]
     return replace(problem, layers=layers)
 

@@ -20,6 +20,8 @@ from skae._utils.typing import Array
 _ROUNDS, _NOISY_ROUNDS = (8, 20, 40), (8, 20)
 #: SciPy's own work grows with this, and after preconditioning more gains little.
 _MEMORY = 4
+#: The most steps of a line search. A top-k loss has jumps, on which a long search is wasted.
+_TRIALS, _ROUGH_TRIALS = 20, 4
 
 
 def optimize(problem: Problem, budget: Budget) -> tuple[list[Layer], History]:
@@ -79,13 +81,14 @@ def _run_round(
         if monitor.finished:
             raise StopIteration
 
+    n_trials = _ROUGH_TRIALS if any(layer.n_active for layer in objective.layers) else _TRIALS
     result = minimize(
         loss_and_gradient,
         np.zeros(coordinates.size),
         jac=True,
         method="L-BFGS-B",
         callback=after_iteration,
-        options={"maxiter": length, "maxcor": _MEMORY, "ftol": 0, "gtol": 0},
+        options={"maxiter": length, "maxcor": _MEMORY, "maxls": n_trials, "ftol": 0, "gtol": 0},
     )
     coordinates.move_to(result.x)
     return bool(result.nit) and sum(monitor.terms[-1]) < sum(evaluated[0])

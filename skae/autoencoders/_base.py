@@ -87,7 +87,7 @@ class NetworkEstimator(BaseEstimator):
         Returns
         -------
         ndarray of shape (n_samples, n_units)
-            Values between 0 and 1, except in a bottleneck, whose units are linear.
+            Values between 0 and 1, or from 0 up with "topk". A bottleneck's are linear.
         """
         check_is_fitted(self)
         check_number("layer", layer, -self.n_encoders_, self.n_encoders_ - 1, integer=True)

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator
 
 from skae.autoencoders._base import BaseAutoencoder
 from skae.autoencoders._pretrain import stack_options
+from skae.autoencoders._recipe import Recipe
 from skae.autoencoders._sparse import SparseAutoencoder
-from skae.autoencoders._stacked import StackedAutoencoder
 
 
 def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseAutoencoder]]:
-    """A checked copy of the parameter `pretrained`, and its layers."""
+    """A checked copy of the parameter `pretrained`, and its sparse autoencoders."""
     stack = getattr(model.pretrained, "estimator", model.pretrained)  # a FrozenEstimator's
     if not (isinstance(stack, BaseAutoencoder) and stack.__sklearn_is_fitted__()):
         raise ValueError(
@@ -32,12 +32,11 @@ def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseA
 
     stack = deepcopy(stack)
     autoencoders = getattr(stack, "autoencoders_", [stack])
-    if getattr(stack, "bottleneck_", False):  # a classifier's hidden layers are all sparse
-        stack = StackedAutoencoder.from_autoencoders(autoencoders)
     defaults = inspect.signature(type(model)).parameters
+    sizes = tuple(layer.n_units for layer in stack.network_[: stack.n_encoders_])
     overridden = {
         name: values
-        for name, values in stack_options(autoencoders).items()
+        for name, values in (stack_options(autoencoders) | {"hidden_layer_sizes": sizes}).items()
         if name not in ("noise", "noise_type", "max_iter")  # these also rule what follows
         and not np.array_equal(getattr(model, name), defaults[name].default)
     }
@@ -47,6 +46,8 @@ def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseA
             f"{overridden[name]}. Set it on the pretrained model, or give fit the unlabelled rows "
             "as X_unlabelled instead."
         )
+    for autoencoder in autoencoders:  # "auto" becomes the weight that it has beside labels
+        autoencoder.sparsity_weight = Recipe.of(autoencoder).penalty().sparsity_weight
     return stack, autoencoders
 
 
@@ -64,6 +65,8 @@ def check_unchanged(model: BaseEstimator) -> None:
         "activation": [layer.activation for layer in hidden],
         "scaling": [model.scaling_] * (len(hidden) or 1),
     }
+    if any(layer.n_active for layer in hidden) and model.autoencoders_:
+        fitted["sparsity_proportion"] = [x.sparsity_proportion for x in model.autoencoders_]
     if model.autoencoders_:
         options = stack_options(model.autoencoders_)
         fitted |= {

@@ -1,12 +1,14 @@
 """The checked options of one sparse autoencoder, and its training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skae._network.activations import ACTIVATIONS, BOUNDED
+from skae._network.activations import DECODING, ENCODING, count_active
 from skae._network.layers import Layer
 from skae._network.objectives import Penalty, SquaredError
 from skae._network.scaling import Scaler
@@ -26,6 +28,9 @@ from skae.autoencoders._diagnose import warn_if_constant, warn_if_out_of_range, 
 #: Nine tenths of the iterations, or so many, are first taken on a sample and along its principal
 #: axes, where they cost little. A linear decoder spans only one axis for each unit.
 _PRINCIPAL_ITER = 28
+#: With "auto", the sparsity weight is this times the variance that each active unit has to explain.
+#: Top-k units are sparse without it, and only have to be kept alive.
+_FIRMNESS, _TOPK_FIRMNESS = 2.0, 0.06
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Recipe:
 
     n_components: int
     sparsity_proportion: float
-    sparsity_weight: float
+    sparsity_weight: float | str
     alpha: float
     activation: str
     decoder_activation: str
@@ -50,11 +55,15 @@ class Recipe:
     def __post_init__(self) -> None:
         check_number("n_components", self.n_components, 1, integer=True)
         check_number("sparsity_proportion", self.sparsity_proportion, 0, 1, strict=True)
-        for name in ("sparsity_weight", "alpha", "tol"):
+        if isinstance(self.sparsity_weight, str):
+            check_choice("sparsity_weight", self.sparsity_weight, ["auto"])
+        else:
+            check_number("sparsity_weight", self.sparsity_weight, 0)
+        for name in ("alpha", "tol"):
             check_number(name, getattr(self, name), 0)
         check_number("max_iter", self.max_iter, 0, integer=True)
-        check_choice("activation", self.activation, BOUNDED)
-        check_choice("decoder_activation", self.decoder_activation, ACTIVATIONS)
+        check_choice("activation", self.activation, ENCODING)
+        check_choice("decoder_activation", self.decoder_activation, DECODING)
         check_choice("scaling", self.scaling, SCALINGS)
         check_flag("tied_weights", self.tied_weights)
         Noise.checked(self.noise, self.noise_type)
@@ -64,8 +73,18 @@ class Recipe:
         return cls(**{field.name: getattr(autoencoder, field.name) for field in fields(cls)})
 
     @property
-    def penalty(self) -> Penalty:
-        return Penalty(self.alpha, self.sparsity_weight, self.sparsity_proportion)
+    def n_active(self) -> int:
+        """The `n_active` of the encoder."""
+        is_topk = self.activation == "topk"
+        return count_active(self.n_components, self.sparsity_proportion) if is_topk else 0
+
+    def penalty(self, variance: float = 1.0) -> Penalty:
+        """The encoder's, in a network whose targets have this total variance."""
+        weight = self.sparsity_weight
+        if isinstance(weight, str):
+            firmness = _TOPK_FIRMNESS if self.activation == "topk" else _FIRMNESS
+            weight = firmness * variance / (self.n_components * self.sparsity_proportion)
+        return Penalty(self.alpha, weight, self.sparsity_proportion)
 
     @property
     def corruption(self) -> Noise:
@@ -86,7 +105,8 @@ class Recipe:
         layers = start or self._start(rows, start_seed)
         if self.tied_weights:
             layers = [layers[0], replace(layers[1], weights=layers[0].weights.T)]
-        penalties, tied = [self.penalty, Penalty(self.alpha)], self.tied_weights
+        penalties = [self.penalty(total_variance(rows, error)), Penalty(self.alpha)]
+        tied = self.tied_weights
         problem = Problem(layers, penalties, error, rows, validation, self.corruption, tied)
 
         history: History = {}
@@ -108,10 +128,27 @@ class Recipe:
             *rows.sample(),
             self.n_components,
             (self.activation, self.decoder_activation),
-            self.sparsity_proportion if self.sparsity_weight else 0.5,
+            self.sparsity_proportion if self.sparsity_weight or self.n_active else 0.5,
             self.tied_weights,
             np.random.default_rng(seed),
         )
+
+
+def encoder_penalties(
+    recipes: Sequence[Recipe], encoders: Sequence[Layer], variance: float = 1.0
+) -> list[Penalty]:
+    """One for each encoder. A bottleneck pays none, and neither does a layer without a recipe."""
+    return [
+        recipe.penalty(variance) if recipe and layer.activation != "linear" else Penalty()
+        for layer, recipe in zip(encoders, chain(recipes, repeat(None)), strict=False)
+    ]
+
+
+def total_variance(rows: Rows, error: SquaredError) -> float:
+    """The variances of the columns, summed in the units of `error`."""
+    sample, weights = rows.sample()
+    deviations = (sample - weights @ sample) * (1 if error.units is None else error.units)
+    return float(weights @ np.vecdot(deviations, deviations))
 
 
 def reconstruction_loss(scaling: str | None, scaler: Scaler) -> SquaredError:

@@ -29,20 +29,25 @@ class SparseAutoencoder(BaseAutoencoder):
 
     L-BFGS minimises half the squared reconstruction error of a row, plus weight decay, plus the
     Kullback-Leibler divergence of each unit's mean activation from `sparsity_proportion`. The
-    three parameters of that loss mean what they do in MATLAB's ``trainAutoencoder``.
+    three parameters of that loss mean what they do in MATLAB's ``trainAutoencoder``. Such codes
+    are small on average, but seldom 0. With ``activation="topk"``, all but a few in each row are.
 
     Parameters
     ----------
     n_components : int, default=100
         Number of hidden units.
     sparsity_proportion : float, default=0.1
-        The mean activation that each unit aims for, strictly between 0 and 1.
-    sparsity_weight : float, default=1.0
-        Strength of the sparsity penalty. 0 gives a plain autoencoder.
+        The mean activation that each unit aims for, strictly between 0 and 1. With "topk", the
+        share of the units that a row keeps, rounded to a whole number of at least one.
+    sparsity_weight : float or "auto", default="auto"
+        Strength of the sparsity penalty. 0 gives a plain autoencoder. "auto" is strong enough for
+        `sparsity_proportion` to be met on a table of any width. With "topk", the penalty only
+        spreads the work over the units, so that none dies, and "auto" is gentle.
     alpha : float, default=1e-3
         Strength of the weight decay. Biases do not decay.
-    activation : {"logistic", "satlin"}, default="logistic"
-        The encoder's activation. "satlin" is the identity, clipped to [0, 1].
+    activation : {"logistic", "satlin", "topk"}, default="logistic"
+        The encoder's activation. "satlin" is the identity, clipped to [0, 1]. "topk" keeps a
+        row's largest positive units as they are, and sets the rest to 0.
     decoder_activation : {"linear", "logistic", "satlin"}, default="linear"
         The decoder's activation.
     scaling : {"auto", "minmax", "matlab", None}, default="auto"
@@ -99,18 +104,22 @@ class SparseAutoencoder(BaseAutoencoder):
     ----------
     .. [1] Stanford's UFLDL tutorial, "Autoencoders".
        http://ufldl.stanford.edu/tutorial/unsupervised/Autoencoders/
+    .. [2] A. Makhzani and B. Frey, "k-Sparse Autoencoders", ICLR 2014.
 
     Examples
     --------
     >>> from sklearn.datasets import load_digits
     >>> from skae import SparseAutoencoder
     >>> X = load_digits().data
-    >>> model = SparseAutoencoder(25, sparsity_weight=10, random_state=0).fit(X)
+    >>> model = SparseAutoencoder(25, random_state=0).fit(X)
     >>> codes = model.transform(X)
     >>> codes.shape, round(float(codes.mean()), 1)
     ((1797, 25), 0.1)
     >>> model.inverse_transform(codes).shape
     (1797, 64)
+    >>> model = SparseAutoencoder(25, activation="topk", sparsity_proportion=3 / 25)
+    >>> int((model.fit_transform(X) > 0).sum(axis=1).max())
+    3
     """
 
     def __init__(
@@ -118,7 +127,7 @@ class SparseAutoencoder(BaseAutoencoder):
         n_components: int = 100,
         *,
         sparsity_proportion: float = 0.1,
-        sparsity_weight: float = 1.0,
+        sparsity_weight: float | str = "auto",
         alpha: float = 1e-3,
         activation: str = "logistic",
         decoder_activation: str = "linear",
@@ -242,3 +251,8 @@ class SparseAutoencoder(BaseAutoencoder):
         }.items():
             if getattr(self, name) != value:
                 raise ValueError(f"{purpose}, {name} must be {value!r}, as it was in training.")
+        if encoder.n_active != Recipe.of(self).n_active:
+            raise ValueError(
+                f"{purpose}, sparsity_proportion must be {encoder.n_active}/{encoder.n_units}: "
+                "the encoder keeps so many units, its n_active."
+            )

@@ -10,32 +10,44 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import Penalty
-from skae._solver.bottleneck import with_bottleneck
+from skae._solver.bottleneck import held_to_start, start_as_pca
+from skae._solver.collapse import revived
+from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import Budget, Problem
 from skae._solver.rows import Rows
 from skae._solver.samples import optimize_on_growing_samples
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import draw_seeds
-from skae._utils.parameters import check_choice, check_flag, check_number
-from skae._utils.stored import stored
+from skae._utils.parameters import check_flag, check_number
+from skae._utils.stored import State, stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Seed, Table
-from skae.autoencoders._base import FITTED, BaseAutoencoder, upgrade_network
+from skae.autoencoders._base import FITTED, NO_DIGESTS, BaseAutoencoder, upgrade_network
 from skae.autoencoders._diagnose import warn_if_constant, warn_if_unfinished
 from skae.autoencoders._pretrain import histories, join, make_recipes, pretrain, stack_options
-from skae.autoencoders._recipe import Recipe, reconstruction_loss
+from skae.autoencoders._recipe import Recipe, encoder_penalties, reconstruction_loss, total_variance
 from skae.autoencoders._sparse import SparseAutoencoder
 
-#: A deepest layer of fewer units is too narrow to be sparse: under five would be active at once.
-_WIDE = 50
-_BOTTLENECK_ITER = 200
+_FINE_TUNE_ITER = 200
+
+
+def _settle_bottleneck(state: State) -> None:
+    """Format 3 has "auto", which chose a bottleneck for a narrow last layer."""
+    if state["bottleneck"] == "auto" and "network_" in state:
+        *_, deepest = state["network_"][: len(state["network_"]) // 2]
+        state["bottleneck"] = deepest.activation == "linear"
+    elif state["bottleneck"] == "auto":
+        *wide, deepest = np.ravel(state["hidden_layer_sizes"])
+        has_own = np.ndim(state["sparsity_proportion"]) or np.ndim(state["sparsity_weight"])
+        state["bottleneck"] = bool(wide and deepest < 50 and not has_own)
 
 
 @stored(
     "skae.StackedAutoencoder",
     fitted=[*FITTED, "autoencoders_"],
-    added={"bottleneck": False},
+    added={"bottleneck": False, "warm_start": False},
     from_format_1=upgrade_network,
+    from_format_3=_settle_bottleneck,
 )
 class StackedAutoencoder(BaseAutoencoder):
     """Sparse autoencoders, each trained on the codes of the one before.
@@ -52,12 +64,12 @@ class StackedAutoencoder(BaseAutoencoder):
     hidden_layer_sizes : int or sequence of int, default=(100, 50)
         Units in each layer.
     sparsity_proportion : float or sequence, default=0.1
-        The mean activation that each unit aims for.
-    sparsity_weight : float or sequence, default=1.0
+        The mean activation that each unit aims for, or with "topk" the share that a row keeps.
+    sparsity_weight : float, "auto" or sequence, default="auto"
         Strength of the sparsity penalty.
     alpha : float or sequence, default=1e-3
         Strength of the weight decay.
-    activation : {"logistic", "satlin"} or sequence, default="logistic"
+    activation : {"logistic", "satlin", "topk"} or sequence, default="logistic"
         The encoder's activation.
     decoder_activation : {"linear", "logistic", "satlin"} or sequence, default="linear"
         The decoder's activation.
@@ -71,19 +83,21 @@ class StackedAutoencoder(BaseAutoencoder):
         Whether a decoder shares its encoder's weights. Fine-tuning unties them.
     max_iter : int or sequence, default=200
         The most iterations for a layer.
-    bottleneck : bool or "auto", default="auto"
-        Whether the deepest layer is a bottleneck: linear codes without sparsity, centred and
-        scaled like PCA's. Fine-tuning then starts from PCA's solution, with the sparse layers
-        beside it and a decoder that mirrors them. It stops when held-out rows gain no more.
-        "auto" makes one of a deepest layer that has under 50 units, unless it is the only layer
-        or was given a sparsity of its own.
+    bottleneck : bool, default=True
+        Whether the deepest layer is a bottleneck: linear codes, centred and scaled like PCA's.
+        It is not pretrained and not sparse, so its values of the parameters above have no effect.
+        Fine-tuning starts from PCA's solution, with the sparse layers beside it and a decoder
+        that mirrors them, and stops when held-out rows gain no more. A bottleneck alone is PCA.
+        With False, the deepest layer is a sparse autoencoder like the others.
     fine_tune_iter : int or "auto", default="auto"
         The most iterations of training all layers together, to reconstruct the input end to
-        end. "auto" is 200 with a bottleneck, and otherwise 0. The layers keep their sparsity,
-        and the input its corruption. They keep `alpha` too, except with a bottleneck: there the
-        weights decay towards the start, and the less the more rows there are.
+        end. "auto" is 200 with a bottleneck or a warm start, and otherwise 0. The layers keep
+        their sparsity, and the input its corruption. They keep `alpha` too, except with a
+        bottleneck: there the weights decay towards the start, and less the more rows there are.
     tol : float, default=1e-4
         A phase stops when ten iterations lower its loss by less than this share of it.
+    warm_start : bool, default=False
+        Whether `fit` only fine-tunes, from the present weights and scaling.
     random_state : int, RandomState or None, default=None
         Seeds the starting points and the corruption.
     verbose : bool, default=False
@@ -92,8 +106,7 @@ class StackedAutoencoder(BaseAutoencoder):
     Attributes
     ----------
     autoencoders_ : list of SparseAutoencoder
-        Each layer as it was before fine-tuning. A bottleneck replaces the last of them in
-        `network_`, but a classifier still starts from these.
+        Each sparse layer as it was before fine-tuning.
     bottleneck_ : bool
         Whether the deepest layer is a bottleneck.
     network_ : list of Layer
@@ -143,7 +156,7 @@ class StackedAutoencoder(BaseAutoencoder):
         hidden_layer_sizes: int | Sequence[int] = (100, 50),
         *,
         sparsity_proportion: float | Sequence[float] = 0.1,
-        sparsity_weight: float | Sequence[float] = 1.0,
+        sparsity_weight: float | str | Sequence[float | str] = "auto",
         alpha: float | Sequence[float] = 1e-3,
         activation: str | Sequence[str] = "logistic",
         decoder_activation: str | Sequence[str] = "linear",
@@ -152,9 +165,10 @@ class StackedAutoencoder(BaseAutoencoder):
         noise_type: str | Sequence[str] = "masking",
         tied_weights: bool | Sequence[bool] = False,
         max_iter: int | Sequence[int] = 200,
-        bottleneck: bool | str = "auto",
+        bottleneck: bool = True,
         fine_tune_iter: int | str = "auto",
         tol: float = 1e-4,
+        warm_start: bool = False,
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
@@ -172,6 +186,7 @@ class StackedAutoencoder(BaseAutoencoder):
         self.bottleneck = bottleneck
         self.fine_tune_iter = fine_tune_iter
         self.tol = tol
+        self.warm_start = warm_start
         self.random_state = random_state
         self.verbose = verbose
 
@@ -207,17 +222,22 @@ class StackedAutoencoder(BaseAutoencoder):
         layer_seed, seed = draw_seeds(self.random_state, 2)
         if not (recipes := make_recipes(self, layer_seed)):
             raise ValueError("hidden_layer_sizes must have at least one layer.")
-        has_bottleneck = self._wants_bottleneck(recipes)
+        for name in ("bottleneck", "warm_start"):
+            check_flag(name, getattr(self, name))
+        resumes = self.warm_start and self.__sklearn_is_fitted__()
         if (n_iter := self.fine_tune_iter) == "auto":
-            n_iter = _BOTTLENECK_ITER * has_bottleneck
+            n_iter = _FINE_TUNE_ITER if self.bottleneck or resumes else 0
         check_number("fine_tune_iter", n_iter, 0, integer=True)
         budget = Budget("Fine-tuning", int(n_iter), self.tol, seed, self.verbose)
-        rows, validation = self._training_rows(X, sample_weight, X_val, reset=True)
+        rows, validation = self._training_rows(X, sample_weight, X_val, reset=not resumes)
         with one_blas_thread():
-            self._remember(rows, validation)
-            self._join(pretrain(recipes, rows, validation, self.row_digests_))
-            problem = self._end_to_end(recipes, rows, validation)
-            self._fine_tune(with_bottleneck(problem, seed) if has_bottleneck else problem, budget)
+            self._remember(rows, validation, earlier=self.row_digests_ if resumes else NO_DIGESTS)
+            if resumes:
+                self._check_unchanged(recipes)
+            else:
+                self._pretrain(recipes, rows, validation, seed)
+            if budget.max_iter:
+                self._fine_tune(self._end_to_end(recipes, rows, validation), budget)
         return self
 
     @property
@@ -248,34 +268,57 @@ class StackedAutoencoder(BaseAutoencoder):
                     f"{above.n_features_in_}."
                 )
         stack = cls(**stack_options(autoencoders), bottleneck=False)  # type: ignore[arg-type]
-        stack._join(deepcopy(list(autoencoders)))
+        stack.autoencoders_ = deepcopy(list(autoencoders))
+        encoders, decoders = join(stack.autoencoders_)
+        stack.network_, stack.loss_history_ = encoders + decoders, histories(stack.autoencoders_)
+        stack._take_inputs_of(stack.autoencoders_[0])
         return stack
 
-    def _join(self, autoencoders: list[SparseAutoencoder]) -> None:
-        first, (encoders, decoders) = autoencoders[0], join(autoencoders)
-        self.autoencoders_, self.network_ = autoencoders, encoders + decoders
-        self.loss_history_ = histories(autoencoders)
-        self._take_inputs_of(first)
+    def _pretrain(
+        self, recipes: Sequence[Recipe], rows: Rows, validation: Rows | None, seed: int
+    ) -> None:
+        """Train the sparse layers, and put them under their own decoders or under a bottleneck."""
+        self.scaling_, output = recipes[0].scaling, recipes[0].decoder_activation
+        self.scaler_ = fit_scaler(rows, self.scaling_, output)
+        sparse = recipes[:-1] if self.bottleneck else recipes
+        self.autoencoders_ = pretrain(sparse, rows, validation, self.row_digests_, self.scaler_)
+        self.loss_history_ = histories(self.autoencoders_)
+        encoders, decoders = join(self.autoencoders_)
+        if self.bottleneck:
+            scaled = rows.through(self.scaler_.transform)
+            self.network_ = start_as_pca(encoders, recipes[-1].n_components, output, scaled, seed)
+        else:
+            self.network_ = encoders + decoders
 
-    def _wants_bottleneck(self, recipes: Sequence[Recipe]) -> bool:
-        if not isinstance(self.bottleneck, str):
-            check_flag("bottleneck", self.bottleneck)
-            return bool(self.bottleneck)
-        check_choice("bottleneck", self.bottleneck, ["auto"])
-        has_own_sparsity = np.ndim(self.sparsity_proportion) or np.ndim(self.sparsity_weight)
-        return len(recipes) > 1 and recipes[-1].n_components < _WIDE and not has_own_sparsity
+    def _check_unchanged(self, recipes: Sequence[Recipe]) -> None:
+        """Refuse a warm start with parameters that only pretraining could have obeyed."""
+        encoders = self.network_[: self.n_encoders_]
+        sparse = list(zip(recipes, encoders[: len(encoders) - self.bottleneck_], strict=False))
+        for name, is_same in {
+            "hidden_layer_sizes": [x.n_components for x in recipes]
+            == [x.n_units for x in encoders],
+            "bottleneck": self.bottleneck == self.bottleneck_,
+            "scaling": recipes[0].scaling == self.scaling_,
+            "decoder_activation": recipes[0].decoder_activation == self.network_[-1].activation,
+            "activation": all(x.activation == layer.activation for x, layer in sparse),
+            "sparsity_proportion": all(x.n_active == layer.n_active for x, layer in sparse),
+        }.items():
+            if not is_same:
+                raise ValueError(
+                    f"With warm_start=True, fit only fine-tunes, so {name} must stay as it was."
+                )
 
     def _end_to_end(self, recipes: Sequence[Recipe], rows: Rows, held: Rows | None) -> Problem:
-        encoding = [recipe.penalty for recipe in recipes]
-        penalties = encoding + [Penalty(penalty.alpha) for penalty in reversed(encoding)]
         error = reconstruction_loss(self.scaling_, self.scaler_)
+        variance = total_variance(rows.through(self.scaler_.transform), error)
+        encoding = encoder_penalties(recipes, self.network_[: self.n_encoders_], variance)
+        penalties = encoding + [Penalty(penalty.alpha) for penalty in reversed(encoding)]
         problem = Problem(self.network_, penalties, error, rows, held, recipes[0].corruption)
-        return problem.through(self.scaler_.transform)
+        problem = revived(problem.through(self.scaler_.transform))
+        return held_to_start(problem) if self.bottleneck else problem
 
     def _fine_tune(self, problem: Problem, budget: Budget) -> None:
-        self.network_ = list(problem.layers)
-        if budget.max_iter:
-            self.network_, history = optimize_on_growing_samples(problem, budget)
-            self.loss_history_["fine-tuning"] = history
-            warn_if_unfinished(history, budget.name, "fine_tune_iter", budget.max_iter)
-            warn_if_constant(self.network_, problem.rows, "The stack", "alpha or sparsity_weight")
+        self.network_, history = optimize_on_growing_samples(problem, budget)
+        self.loss_history_ = self.loss_history_ | {"fine-tuning": history}
+        warn_if_unfinished(history, budget.name, "fine_tune_iter", budget.max_iter)
+        warn_if_constant(self.network_, problem.rows, "The stack", "alpha or sparsity_weight")

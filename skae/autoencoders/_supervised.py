@@ -11,6 +11,7 @@ from skae._network.layers import Layer, output_of
 from skae._network.objectives import Penalty
 from skae._network.ramps import Ramps
 from skae._solver.batches import Noise
+from skae._solver.collapse import revived
 from skae._solver.column_scales import SCALINGS
 from skae._solver.decay import decay_path, optimize_by_relevance, softened
 from skae._solver.decay_search import Trial, choose, hold_out, try_decays
@@ -26,7 +27,7 @@ from skae.autoencoders._diagnose import warn_if_unfinished
 from skae.autoencoders._given import check_unchanged
 from skae.autoencoders._pretrain import make_recipes
 from skae.autoencoders._pretrained import PretrainedNetwork, first_of
-from skae.autoencoders._recipe import Recipe
+from skae.autoencoders._recipe import Recipe, encoder_penalties
 from skae.autoencoders._task import Task
 
 #: Each decay is tried for this share of the iterations.
@@ -103,7 +104,7 @@ class SupervisedNetwork(PretrainedNetwork):
         self._remember(task.rows, task.validation, earlier=self.row_digests_)
         self.loss_history_ = dict(self.loss_history_)
         layers = _enlarge_output(self.network_, 1 / task.output_gain)
-        problem = self._problem(task, layers, make_recipes(self, layer_seed))
+        problem = revived(self._problem(task, layers, make_recipes(self, layer_seed)))
         if len(self.fine_tune_alpha_) < len(layers) or not isinstance(self.fine_tune_alpha, str):
             self.fine_tune_alpha_ = np.median(self._decays(problem, task, 1, len(layers)), axis=0)
         if self.fine_tune_iter:
@@ -128,7 +129,7 @@ class SupervisedNetwork(PretrainedNetwork):
     def _problem(self, task: Task, layers: list[Layer], recipes: Sequence[Recipe]) -> Problem:
         if self.pretrained is not None:
             recipes = [Recipe.of(autoencoder) for autoencoder in self.autoencoders_]
-        penalties = [x.penalty if self.fine_tune_sparsity else Penalty() for x in recipes]
+        penalties = encoder_penalties(recipes if self.fine_tune_sparsity else [], layers[:-1])
         # A model that was given as `pretrained` knows more than these rows tell, in every layer.
         first, share = (1, 1 - _RELEASED * task.tallness) if self.pretrained is None else (0, 1)
         for at in range(first, len(penalties)):

@@ -2,13 +2,22 @@
 
 import math
 from copy import deepcopy
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skae._utils.typing import Array, Table
-from skae.autoencoders import BaseAutoencoder, StackedAutoencoderClassifier
-from skae.matlab._options import as_rows
+from skae.autoencoders import (
+    BaseAutoencoder,
+    SparseAutoencoder,
+    StackedAutoencoder,
+    StackedAutoencoderClassifier,
+)
+from skae.matlab._inputs import as_rows, as_weighted_labels
+from skae.matlab._options import resolve
+
+Network = TypeVar("Network", StackedAutoencoderClassifier, StackedAutoencoder, SparseAutoencoder)
 
 
 def encode(autoencoder: BaseAutoencoder, X: Table) -> Array:
@@ -48,23 +57,26 @@ def encode(autoencoder: BaseAutoencoder, X: Table) -> Array:
     return autoencoder.transform(as_rows(X))
 
 
-def train(net: StackedAutoencoderClassifier, X: Table, T: Table) -> StackedAutoencoderClassifier:
+def train(net: Network, X: Table, T: Table | None = None, **options: Any) -> Network:
     """Fine-tune a stacked network, as MATLAB's ``train`` does.
 
     Unlike the network's own `fit`, it leaves `net` as it is, and it takes images.
 
     Parameters
     ----------
-    net : StackedAutoencoderClassifier
-        From :func:`stack` or :func:`load_matlab`.
+    net : StackedAutoencoderClassifier, StackedAutoencoder or SparseAutoencoder
+        From :func:`stack`, :func:`train_autoencoder` or :func:`load_matlab`.
     X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         Images are flattened as :func:`train_autoencoder` flattens them.
-    T : array-like of shape (n_samples,) or (n_samples, n_classes)
-        Labels, or rows of zeros with one 1.
+    T : array-like of shape (n_samples,) or (n_samples, n_classes), optional
+        Labels, or each class's probability. An autoencoder's target is `X`, or can be left out.
+    **options
+        In any letter case: ``epochs`` or ``MaxEpochs``, for MATLAB's ``net.trainParam.epochs``,
+        and ``ShowProgressWindow``. By default they are as in `net`: 1000 epochs after `stack`.
 
     Returns
     -------
-    StackedAutoencoderClassifier
+    estimator
         A copy of `net`, trained further.
 
     See Also
@@ -78,7 +90,19 @@ def train(net: StackedAutoencoderClassifier, X: Table, T: Table) -> StackedAutoe
     >>> X, y = load_iris(return_X_y=True)
     >>> autoencoder = train_autoencoder(X, 5, random_state=0)
     >>> net = stack(autoencoder, train_softmax_layer(encode(autoencoder, X), y))
-    >>> train(net, X, y).score(X, y) > 0.95
+    >>> train(net, X, y, epochs=200).score(X, y) > 0.95
     True
     """
-    return deepcopy(net).set_params(warm_start=True).fit(as_rows(X), T)
+    check_is_fitted(net)
+    budget = "max_iter" if isinstance(net, SparseAutoencoder) else "fine_tune_iter"
+    epochs = 1000 if getattr(net, budget) == "auto" else getattr(net, budget)
+    chosen = resolve(options, {"MaxEpochs": epochs, "ShowProgressWindow": bool(net.verbose)})
+    net = deepcopy(net).set_params(warm_start=True, verbose=bool(chosen["ShowProgressWindow"]))
+    net.set_params(**{budget: chosen["MaxEpochs"]})
+    if isinstance(net, BaseAutoencoder):
+        if not (T is None or T is X or np.array_equal(as_rows(T), as_rows(X))):
+            raise ValueError("An autoencoder learns to reproduce X, so T must be X, or left out.")
+        return net.fit(as_rows(X))
+    if T is None:
+        raise ValueError("A network that ends in a softmax layer needs the targets T.")
+    return net.fit(*as_weighted_labels(as_rows(X), T))

@@ -62,6 +62,8 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
             f"got {type(model).__name__}."
         )
     check_is_fitted(model)
+    if any(layer.n_active for layer in model.network_):
+        raise ValueError('MATLAB has no transfer function for activation="topk".')
     names = {ours: theirs for theirs, ours in TRANSFER_FUNCTIONS.items()}
     layers = _with_one_transfer_each(model.network_)
     if ramps := getattr(model, "ramps_", None):

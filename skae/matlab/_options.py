@@ -8,6 +8,7 @@ import numpy as np
 from skae._utils.parameters import check_choice, check_number
 from skae._utils.typing import Seed, Table
 from skae.autoencoders import SparseAutoencoder, StackedAutoencoderClassifier
+from skae.matlab._inputs import as_rows, as_weighted_labels
 
 TRANSFER_FUNCTIONS = {"logsig": "logistic", "satlin": "satlin", "purelin": "linear"}
 #: With these a classifier is trained as MATLAB's is: on the plain cross-entropy.
@@ -25,6 +26,7 @@ PLAIN_FINE_TUNING: dict[str, Any] = {
 _TOL = 1e-7
 
 _AUTOENCODER_DEFAULTS = {
+    "hiddenSize": 10,
     "EncoderTransferFunction": "logsig",
     "DecoderTransferFunction": "logsig",
     "MaxEpochs": 1000,
@@ -43,10 +45,12 @@ _SOFTMAX_DEFAULTS = {
     "TrainingAlgorithm": "trainscg",
     "ShowProgressWindow": False,
 }
+#: Other names that an option goes by, in lower case.
+_ALIASES = {"hidden_size": "hiddensize", "epochs": "maxepochs"}
 
 
 def train_autoencoder(
-    X: Table, hidden_size: int = 10, *, random_state: Seed = None, **options: Any
+    X: Table, hidden_size: float | None = None, *, random_state: Seed = None, **options: Any
 ) -> SparseAutoencoder:
     """Fit an autoencoder with the options, defaults and loss of ``trainAutoencoder``.
 
@@ -57,8 +61,8 @@ def train_autoencoder(
     X : array-like of shape (n_samples, n_features) or (n_samples, height, width)
         One sample a row, where MATLAB has one a column. Images are flattened column by column,
         as MATLAB does.
-    hidden_size : int, default=10
-        Number of hidden units.
+    hidden_size : int, optional
+        Number of hidden units, 10 by default. MATLAB's name for it, ``hiddenSize``, works too.
     random_state : int, RandomState or None, default=None
         Stands in for MATLAB's ``rng``.
     **options
@@ -90,15 +94,16 @@ def train_autoencoder(
     >>> model.max_iter, model.sparsity_proportion, model.scaling
     (400, 0.2, 'matlab')
     """
-    chosen = _resolve(options, _AUTOENCODER_DEFAULTS)
-    check_number("hidden_size", hidden_size, 1, integer=True)
+    size = {} if hidden_size is None else {"hidden_size": hidden_size}
+    chosen = resolve(size | options, _AUTOENCODER_DEFAULTS)
+    check_number("hidden_size (hiddenSize)", chosen["hiddenSize"], 1, integer=True)
     check_choice("EncoderTransferFunction", chosen["EncoderTransferFunction"], ["logsig", "satlin"])
     check_choice("DecoderTransferFunction", chosen["DecoderTransferFunction"], TRANSFER_FUNCTIONS)
     check_number("SparsityProportion", chosen["SparsityProportion"], 0, 1, strict=True)
     for name in ("L2WeightRegularization", "SparsityRegularization"):
         check_number(name, chosen[name], 0)
     return SparseAutoencoder(
-        hidden_size,
+        chosen["hiddenSize"],
         sparsity_proportion=chosen["SparsityProportion"],
         sparsity_weight=chosen["SparsityRegularization"],
         alpha=chosen["L2WeightRegularization"],
@@ -122,7 +127,7 @@ def train_softmax_layer(X: Table, T: Table, **options: Any) -> StackedAutoencode
     X : array-like of shape (n_samples, n_features)
         Usually an autoencoder's codes.
     T : array-like of shape (n_samples,) or (n_samples, n_classes)
-        Labels, or rows of zeros with one 1, whose position from 0 becomes the label.
+        Labels, or each class's probability. The classes are then the columns, counted from 0.
     **options
         In any letter case: ``MaxEpochs``, ``LossFunction`` ("crossentropy" only),
         ``ShowProgressWindow`` and ``TrainingAlgorithm``.
@@ -149,32 +154,29 @@ def train_softmax_layer(X: Table, T: Table, **options: Any) -> StackedAutoencode
     >>> train_softmax_layer(X, y, MaxEpochs=100).score(X, y) > 0.95
     True
     """
-    chosen = _resolve(options, _SOFTMAX_DEFAULTS)
+    chosen = resolve(options, _SOFTMAX_DEFAULTS)
     layer = StackedAutoencoderClassifier((), scaling=None, **PLAIN_FINE_TUNING)
     verbose = bool(chosen["ShowProgressWindow"])
-    return layer.set_params(fine_tune_iter=chosen["MaxEpochs"], tol=_TOL, verbose=verbose).fit(X, T)
+    layer.set_params(fine_tune_iter=chosen["MaxEpochs"], tol=_TOL, verbose=verbose)
+    return layer.fit(*as_weighted_labels(X, T))
 
 
-def as_rows(X: Table) -> Table:
-    """Flatten images column by column, as MATLAB does. Rows stay as they are."""
-    return np.reshape(X, (np.shape(X)[0], -1), order="F") if np.ndim(X) >= 3 else X
-
-
-def _resolve(options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Fill in the defaults, and check the options that both functions have."""
+def resolve(options: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Fill in the defaults, and check the options that several functions have."""
     names, given = {name.lower(): name for name in defaults}, {}
     for typed, value in options.items():
-        if (name := names.get(typed.lower())) is None:
+        if (name := names.get(_ALIASES.get(typed.lower(), typed.lower()))) is None:
             raise ValueError(f"{typed} is not an option; they are {', '.join(defaults)}.")
         if name in given:
             raise ValueError(f"{name} is given twice.")
         if isinstance(defaults[name], bool) and value not in (0, 1):
             raise ValueError(f"{name} must be True or False; got {value!r}.")
-        if name == "MaxEpochs" and isinstance(value, float) and value.is_integer():
+        is_count = name in ("hiddenSize", "MaxEpochs")
+        if is_count and isinstance(value, float | np.floating) and float(value).is_integer():
             value = int(value)  # every number in MATLAB is a float
         given[name] = value.lower() if isinstance(value, str) else value
     chosen = {**defaults, **given}
     check_number("MaxEpochs", chosen["MaxEpochs"], 0, integer=True)
-    for name in ("LossFunction", "TrainingAlgorithm"):
+    for name in {"LossFunction", "TrainingAlgorithm"} & set(defaults):
         check_choice(name, chosen[name], [defaults[name]])
     return chosen

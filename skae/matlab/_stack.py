@@ -22,7 +22,7 @@ def stack(
     Returns
     -------
     StackedAutoencoder or StackedAutoencoderClassifier
-        Fitted. A classifier has ``warm_start=True``, so its `fit` is MATLAB's ``train``.
+        Fitted. It has ``warm_start=True`` and no penalties, so its `fit` is MATLAB's ``train``.
 
     See Also
     --------
@@ -49,5 +49,7 @@ def stack(
         raise ValueError("stack takes SparseAutoencoders, then perhaps one softmax layer.")
     stacked = StackedAutoencoder.from_autoencoders(autoencoders)
     if output is None:
-        return stacked
+        return stacked.set_params(
+            warm_start=True, fine_tune_iter=1000, alpha=0.0, sparsity_weight=0.0
+        )
     return deepcopy(output).prepend(stacked).set_params(warm_start=True, **PLAIN_FINE_TUNING)

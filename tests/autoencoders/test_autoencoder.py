@@ -21,7 +21,7 @@ def pixels(digits):
 @pytest.mark.parametrize("decoder", ["linear", "logistic"])
 def test_reaches_the_references_loss_and_reports_it_truly(pixels, decoder):
     model = SparseAutoencoder(10, decoder_activation=decoder, scaling=None, random_state=0)
-    history = model.fit(pixels).loss_history_
+    history = model.set_params(sparsity_weight=1).fit(pixels).loss_history_
     loss = reference.loss_of(model, pixels)
     assert loss < 1.02 * reference.fit_autoencoder(pixels, 10, decoder, 1e-3, 1, 0.1, 400).fun
     assert history["total"][-1] == pytest.approx(loss, rel=1e-5)
@@ -35,7 +35,8 @@ def test_reaches_the_references_loss_and_reports_it_truly(pixels, decoder):
 @pytest.mark.parametrize("tied", [False, True])
 def test_wide_data_reaches_the_same_loss_in_the_rows_span(pixels, tied):
     X = pixels[:20]
-    model = SparseAutoencoder(4, scaling=None, tied_weights=tied, tol=1e-7, random_state=0).fit(X)
+    model = SparseAutoencoder(4, scaling=None, tied_weights=tied, tol=1e-7, random_state=0)
+    model.set_params(sparsity_weight=1).fit(X)
     loss = reference.loss_of(model, X)
     assert model.loss_history_["total"][-1] == pytest.approx(loss, rel=1e-5)
     if not tied:
@@ -54,7 +55,8 @@ def test_starting_along_the_principal_axes_leads_to_the_same_loss(pixels):
 def test_streaming_trains_on_the_exact_loss(pixels, monkeypatch):
     monkeypatch.setattr(_rows, "_BLOCK_VALUES", 64 * 70)
     monkeypatch.setattr(_rows, "_RESIDENT_VALUES", 100)
-    model = SparseAutoencoder(8, scaling=None, max_iter=30, random_state=0).fit(pixels)
+    model = SparseAutoencoder(8, scaling=None, max_iter=30, random_state=0)
+    model.set_params(sparsity_weight=1).fit(pixels)
     assert model.loss_history_["total"][-1] == pytest.approx(reference.loss_of(model, pixels), 1e-5)
 
 
@@ -71,6 +73,14 @@ def test_mean_activation_follows_the_proportion(pixels, activation, proportion):
     model = SparseAutoencoder(20, sparsity_proportion=proportion, activation=activation)
     codes = model.set_params(sparsity_weight=10, max_iter=60, random_state=0).fit_transform(pixels)
     assert_allclose(codes.mean(axis=0), proportion, atol=0.03)
+
+
+@pytest.mark.parametrize("proportion", [0.01, 0.3])
+@pytest.mark.parametrize("n_columns", [4, 600])
+def test_by_default_the_proportion_is_met_at_any_width(n_columns, proportion):
+    X = np.random.default_rng(0).standard_normal((80, n_columns))
+    model = SparseAutoencoder(30, sparsity_proportion=proportion, max_iter=80, random_state=0)
+    assert model.fit_transform(X).mean() == pytest.approx(proportion, rel=0.25)
 
 
 @pytest.mark.parametrize("decoder", ["linear", "logistic", "satlin"])

@@ -80,28 +80,31 @@ def test_many_rows_start_on_samples_and_end_as_well(monkeypatch):
         assert len(history["total"]) == len(history["validation"]) == budget + 1
 
 
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [
-        ({"hidden_layer_sizes": (8, 49)}, True),
-        ({"hidden_layer_sizes": (8, 50)}, False),
-        ({"hidden_layer_sizes": 3}, False),
-        ({"hidden_layer_sizes": (8, 3), "sparsity_proportion": (0.1, 0.3)}, False),
-        ({"hidden_layer_sizes": (8, 3), "bottleneck": False}, False),
-        ({"hidden_layer_sizes": (8, 50), "bottleneck": True}, True),
-    ],
-)
-def test_which_stacks_have_one(options, expected):
-    stack = StackedAutoencoder(**options, max_iter=0, random_state=0).fit(arc(30))
-    assert stack.bottleneck_ == ("fine-tuning" in stack.loss_history_) == expected
+@pytest.mark.parametrize("sizes", [(3,), (8, 49), (8, 50)])
+@pytest.mark.parametrize("options", [{}, {"bottleneck": False}])
+def test_only_the_parameter_decides_and_a_bottleneck_is_not_pretrained(sizes, options):
+    stack = StackedAutoencoder(sizes, **options, max_iter=0, random_state=0).fit(arc(30))
+    assert stack.bottleneck_ == ("fine-tuning" in stack.loss_history_) == (not options)
+    assert len(stack.autoencoders_) == len(sizes) - stack.bottleneck_
 
 
-def test_a_classifier_starts_from_the_sparse_layers(wine):
-    stacks = (
-        StackedAutoencoder((8, 3), bottleneck=x, max_iter=30, random_state=0) for x in (True, False)
-    )
-    models = (StackedAutoencoderClassifier(pretrained=x.fit(wine[0])) for x in stacks)
-    assert_array_equal(*(model.fit(*wine).predict_proba(wine[0]) for model in models))
+def test_one_value_and_the_same_for_each_layer_give_one_model():
+    stack = StackedAutoencoder((8, 2), max_iter=20, fine_tune_iter=20, random_state=0)
+    codes = [
+        stack.set_params(sparsity_proportion=x).fit_transform(arc(60)) for x in (0.2, [0.2] * 2)
+    ]
+    assert_array_equal(*codes)
+
+
+@pytest.mark.parametrize("sizes", [(3,), (8, 3)])
+def test_a_classifier_starts_from_the_whole_encoder(wine, sizes):
+    X, y = wine
+    stack = StackedAutoencoder(sizes, max_iter=30, fine_tune_iter=30, random_state=0).fit(X)
+    model = StackedAutoencoderClassifier(pretrained=stack, guidance=0, random_state=0)
+    assert model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    model.set_params(fine_tune_iter=0).fit(X, y)
+    typical = X.mean(axis=0, keepdims=True) + X.std(axis=0)
+    assert_allclose(model.encode(typical), stack.transform(typical), atol=1e-4)
 
 
 def test_the_export_needs_no_linear_units(tmp_path):

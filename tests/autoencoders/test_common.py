@@ -24,6 +24,7 @@ NETWORKS = [
     skae.StackedAutoencoderRegressor(),
 ]
 BOTTLENECK = skae.StackedAutoencoder((6, 2))
+TOPK = skae.SparseAutoencoder(20, activation="topk", max_iter=20)
 OTHERS = [
     skae.ShrunkDiscriminant(),
     skae.AdaptiveRidge(),
@@ -56,7 +57,7 @@ def test_scikit_learn(estimator, check):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@checks.parametrize_with_checks([*NETWORKS[:2], NETWORKS[3], BOTTLENECK])
+@checks.parametrize_with_checks([*NETWORKS[:2], NETWORKS[3], BOTTLENECK, TOPK])
 def test_scikit_learn_on_the_other_networks(estimator, check):
     check(estimator)
 

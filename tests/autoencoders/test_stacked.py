@@ -11,6 +11,8 @@ def test_the_stack_is_its_autoencoders_in_a_row(wine):
         sparsity_proportion=(0.1, 0.2, 0.3),
         decoder_activation=("linear", "logistic", "linear"),
         scaling=("auto", None, "matlab"),
+        sparsity_weight=1,
+        bottleneck=False,
         random_state=0,
     ).fit(X)
     assert [x.sparsity_proportion for x in stack.autoencoders_] == [0.1, 0.2, 0.3]
@@ -33,6 +35,15 @@ def test_fine_tuning_lowers_the_reconstruction_error(digits):
     )
     assert -tuned.score(X) < 0.95 * -greedy.score(X)
     assert list(tuned.loss_history_) == ["layer 1", "layer 2", "fine-tuning"]
+
+
+def test_a_warm_start_only_fine_tunes(wine):
+    stack = StackedAutoencoder((8, 3), bottleneck=False, max_iter=30, random_state=0).fit(wine[0])
+    before, layers = stack.score(wine[0]), stack.autoencoders_
+    assert stack.set_params(warm_start=True).fit(wine[0]).score(wine[0]) > before
+    assert stack.autoencoders_ is layers
+    with pytest.raises(ValueError, match="hidden_layer_sizes must stay"):
+        stack.set_params(hidden_layer_sizes=(8, 4)).fit(wine[0])
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from skae.matlab import encode, stack, train, train_autoencoder, train_softmax_layer
 
@@ -87,3 +88,43 @@ def test_stack_then_train(digits):
     assert_array_equal(first.transform(X), codes)
     with pytest.raises(ValueError, match="Model 1 gives 20 codes, but model 2 takes 4"):
         stack(first, softmax)
+
+
+@pytest.mark.parametrize("size", [{"hiddenSize": 3}, {"hidden_size": 3.0}])
+def test_the_size_as_matlab_writes_it(wine, size):
+    assert len(train_autoencoder(wine[0], MaxEpochs=50, random_state=0, **size).components_) == 3
+    with pytest.raises(ValueError, match="hiddenSize is given twice"):
+        train_autoencoder(wine[0], 3, hiddenSize=4)
+
+
+@pytest.mark.filterwarnings("ignore:The classifier.s network has collapsed")  # the softmax alone
+def test_a_stack_learns_although_a_layer_has_collapsed(wine):
+    X, y = wine
+    options = {"DecoderTransferFunction": "purelin", "MaxEpochs": 100, "random_state": 2}
+    first = train_autoencoder(X, 10, **options)
+    codes = encode(first, X)
+    with pytest.warns(ConvergenceWarning, match="learned nothing"):
+        second = train_autoencoder(codes, 10, ScaleData=False, L2WeightRegularization=1, **options)
+    assert np.ptp(deep := encode(second, codes), axis=0).max() < 1e-4
+    assert train(stack(first, second, train_softmax_layer(deep, y)), X, y).score(X, y) > 0.95
+
+
+def test_soft_targets_are_learnt():
+    X, T = np.eye(3), np.array([[0.7, 0.2, 0.1], [0.1, 0.5, 0.4], [0.2, 0.2, 0.6]])
+    assert_allclose(train_softmax_layer(X, T).predict_proba(X), T, atol=1e-3)
+    codes = encode(autoencoder := train_autoencoder(X, 4, MaxEpochs=20, random_state=0), X)
+    net = stack(autoencoder, train_softmax_layer(codes, T[::-1], MaxEpochs=20))
+    assert_allclose(train(net, X, T).predict_proba(X), T, atol=0.01)
+    with pytest.raises(ValueError, match="T must hold probabilities"):
+        train(net, X, -T)
+
+
+def test_a_stack_of_autoencoders_is_fine_tuned_for_its_epochs(digits):
+    X, options = digits[0][:200] / 16, {"MaxEpochs": 30, "ScaleData": False, "random_state": 0}
+    first = train_autoencoder(X, 12, **options)
+    net = stack(first, train_autoencoder(encode(first, X), 4, **options))
+    tuned = train(net, X, X, epochs=40.0)
+    assert len(tuned.loss_history_["fine-tuning"]["total"]) == 41
+    assert -tuned.score(X) < 0.7 * -net.score(X)
+    with pytest.raises(ValueError, match="T must be X"):
+        train(net, X, 2 * X)

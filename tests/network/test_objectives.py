@@ -88,6 +88,21 @@ def test_gradient_equals_finite_differences_with_anchors_units_and_linear_units(
     assert_allclose(objective.gradient, expected, rtol=1e-5, atol=1e-6)
 
 
+@given(cases(autoencoder=True), st.integers(1, 6))
+def test_gradient_of_a_topk_layer_equals_finite_differences(case, n_active):
+    (encoder, decoder), *rest, batch = case
+    layers = [replace(encoder, activation="topk", n_active=n_active), decoder]
+    objective = Objective(layers, *rest, np.float64)
+
+    def loss(parameters):
+        objective.parameters[:] = parameters
+        return sum(objective([batch]))
+
+    expected = central_differences(loss, flatten(layers))
+    loss(flatten(layers))
+    assert_allclose(objective.gradient, expected, rtol=1e-5, atol=1e-6)
+
+
 @given(cases(), st.integers(1, 5), st.sampled_from([list, tuple]))
 def test_blocks_give_the_same_loss_and_gradient(case, step, kept_or_reread):
     *model, batch = case
@@ -120,6 +135,6 @@ def test_the_logistic_is_exact_to_rounding_and_never_subnormal(dtype):
     inputs = np.concatenate([np.linspace(-120, 120, 9601), [-np.inf, -1e30, 1e30, np.inf]])
     outputs = inputs.astype(dtype)
     with np.errstate(all="raise"):
-        ACTIVATIONS["logistic"].apply(outputs)
+        ACTIVATIONS["logistic"].apply(outputs, 0)
     assert_allclose(outputs, expit(inputs), rtol=0, atol=2 * np.finfo(dtype).eps)
     assert outputs.min() ** 4 > np.finfo(dtype).tiny
