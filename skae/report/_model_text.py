@@ -165,7 +165,7 @@ def _network(step: Step) -> Iterator[_Sentence]:
     else:
         yield (f"the {output} layer was trained on the labels, and there was no fine-tuning",)
     if step["n_ramps"]:
-        yield ("in fine-tuning, it was also given piecewise linear ramps of its numeric inputs",)
+        yield ("in fine-tuning, it was also given ramps across the ranges of its numeric inputs",)
     if step["n_decays"] > 1:
         yield (
             "the strength of the weight decay was chosen on a held-out part of the training rows",
