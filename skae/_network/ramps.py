@@ -52,9 +52,9 @@ class Ramps:
     def __len__(self) -> int:
         return len(self.columns)
 
-    def append_to(self, block: Array) -> Array:
-        """The columns, then their ramps."""
+    def append_to(self, scaled: Array, block: Array) -> Array:
+        """The `scaled` columns of a block, then its ramps, which also span what scaling clips."""
         if not len(self):
-            return block
+            return scaled
         risen = block[:, self.columns].clip(self.low, self.high) - self.low
-        return np.hstack([block, risen / (self.high - self.low) * HEIGHT])
+        return np.hstack([scaled, risen / (self.high - self.low) * HEIGHT])

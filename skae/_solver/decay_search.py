@@ -15,7 +15,7 @@ from skae._solver.rows import FEW_ROWS, STARTING_ROWS, Rows
 from skae._solver.subspace import SPARE_AXES
 from skae._utils.typing import Array
 
-#: No more rows than this are held out.
+#: No more rows than this are held out, or judge.
 _MOST_HELD_OUT = 2000
 #: The decays are tried along at least so many principal axes.
 _N_AXES = 128
@@ -39,7 +39,7 @@ def hold_out(problem: Problem) -> tuple[Problem, Rows]:
         assert rows.targets is not None
         rows, held_out = rows.split(_MOST_HELD_OUT, rows.targets.reshape(len(rows), -1)[:, 0])
     rows = rows.thinned(STARTING_ROWS).prepared(np.float64)
-    return replace(problem, rows=rows, validation=None), held_out
+    return replace(problem, rows=rows, validation=None), held_out.thinned(_MOST_HELD_OUT)
 
 
 def choose(errors: Array, weights: Array) -> float:

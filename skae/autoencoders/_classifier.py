@@ -153,7 +153,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     scaler_ : object
         The network sees ``(X - scaler_.center) / scaler_.scale``, within ``±scaler_.limit``.
     ramps_ : object
-        The network also sees each of its `columns`, once scaled, as a ramp from `low` to `high`.
+        The network also sees each of its `columns` as a ramp from `low` to `high`.
         Their weights are the last rows of the first layer's.
     fine_tune_alpha_ : ndarray of shape (n_layers,)
         The decay of each layer in fine-tuning.

@@ -116,15 +116,14 @@ class SupervisedNetwork(PretrainedNetwork):
         if not encoders:
             return [initial_output(self.n_features_in_, task.n_outputs)]
         if self.fine_tune_iter:
-            sample = task.inputs.through(self.scaler_.transform).sample()
             most = min(self.max_ramps, len(task.inputs) // _ROWS_PER_RAMP)
-            self.ramps_ = Ramps.across(*sample, most)
+            self.ramps_ = Ramps.across(*task.inputs.sample(), most)
         first, *others = encoders
         first = replace(first, weights=np.pad(first.weights, [(0, len(self.ramps_)), (0, 0)]))
         return [first, *others, initial_output(len(encoders[-1].bias), task.n_outputs)]
 
     def _inputs(self, block: Array) -> Array:
-        return self.ramps_.append_to(super()._inputs(block))
+        return self.ramps_.append_to(super()._inputs(block), block)
 
     def _problem(self, task: Task, layers: list[Layer], recipes: Sequence[Recipe]) -> Problem:
         if self.pretrained is not None:

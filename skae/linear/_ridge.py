@@ -1,6 +1,7 @@
 """Ridge regression that shrinks each column by how little it says."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from skae._network.scaling import Scaler
 from skae._solver.column_scales import fit_robust_scaler, fit_scaler
 from skae._solver.rows import Rows, map_blocks, most_rows
 from skae._utils.fitting import all_or_nothing
@@ -41,7 +43,7 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
         The strength that was chosen.
     scaler_ : object
         Standardises the columns: ``(X - scaler_.center) / scaler_.scale``. Wild values have no
-        say in that, and are clipped at ``±scaler_.limit``.
+        say in that, and are clipped at ``±scaler_.limit``, unless the targets follow them.
     coef_ : ndarray of shape (n_targets, n_features)
         Each target's weights on the standardised columns.
     intercept_ : ndarray of shape (n_targets,)
@@ -92,8 +94,8 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
         rows = Rows.of(X, check_weights(sample_weight, X.shape[0]), as_columns(y))
 
         with one_blas_thread():
-            self.scaler_ = fit_robust_scaler(rows)
             units = fit_scaler(Rows(rows.targets, None, rows.weights), "auto")
+            self.scaler_ = _fit_scaler(rows, units)
             rows = rows.through(self.scaler_.transform).thinned(most_rows(rows))
             assert rows.targets is not None
             inputs, targets = rows.in_memory(), units.transform(rows.targets).astype(np.float32)
@@ -132,6 +134,24 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
         X = check_X(self, X, reset=False)
         predictions = map_blocks(lambda block: linear_scores(self, block), X)
         return predictions[:, 0] if predictions.shape[1] == 1 else predictions
+
+
+def _fit_scaler(rows: Rows, units: Scaler) -> Scaler:
+    """Clip a column's wild values, unless the targets follow them, as they can a heavy tail."""
+    sample = rows.sampled(len(rows))
+    assert sample.targets is not None
+    block, weights = sample.read(slice(None)), sample.weights / sample.weights.sum()
+    targets = units.transform(sample.targets) * weights[:, None]
+
+    def explained(scaler: Scaler) -> Array:
+        scores = scaler.transform(block)
+        scores -= weights @ scores
+        return np.sum((scores.T @ targets) ** 2, axis=1) / (weights @ scores**2 + 1e-30)
+
+    plain, robust = fit_scaler(rows, "auto"), fit_robust_scaler(rows)
+    follows = explained(plain) > explained(robust) + 1e-9  # without wild values, they are equal
+    pairs = zip(astuple(plain), astuple(robust), strict=True)
+    return Scaler(*(np.where(follows, *pair) for pair in pairs))
 
 
 def _slopes(scores: Array, targets: Array, weights: Array) -> tuple[Array, Array]:

@@ -65,9 +65,10 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
     if any(layer.n_active for layer in model.network_):
         raise ValueError('MATLAB has no transfer function for activation="topk".')
     names = {ours: theirs for theirs, ours in TRANSFER_FUNCTIONS.items()}
-    layers = _with_one_transfer_each(model.network_)
+    layers, scaler = _with_one_transfer_each(model.network_), model.scaler_
     if ramps := getattr(model, "ramps_", None):
-        layers = [*_with_layer_of_ramps(layers[0], ramps, model.scaler_), *layers[1:]]
+        layers = [*_with_layer_of_ramps(layers[0], ramps, scaler), *layers[1:]]
+        scaler = Scaler(scaler.center, scaler.scale)
     transfer = [names[layer.activation] for layer in layers]
     variables: dict[str, Any] = {}
     if hasattr(model, "classes_"):
@@ -81,7 +82,7 @@ def export_matlab(model: NetworkEstimator, path: str | os.PathLike[str]) -> None
         "b": _cell([layer.bias for layer in layers]),
         "transfer": _cell(transfer),
         "n_encoders": float(model.n_encoders_ + bool(ramps)),
-        **vars(model.scaler_),
+        **vars(scaler),
         "output_center": output.center,
         "output_scale": output.scale,
     }
@@ -109,14 +110,15 @@ def _with_one_transfer_each(network: list[Layer]) -> list[Layer]:
 
 
 def _with_layer_of_ramps(first: Layer, ramps: Ramps, scaler: Scaler) -> tuple[Layer, Layer]:
-    """A satlin layer that passes on the columns and their ramps, and `first` as it reads that."""
-    n_columns, widths = len(first.weights) - len(ramps), ramps.high - ramps.low
+    """A satlin layer that clips scaled columns and adds their ramps, and `first` to read that."""
+    n_columns, center, scale = len(scaler.scale), scaler.center, scaler.scale
     picks, spans = np.eye(n_columns), np.full(n_columns, 2 * np.minimum(scaler.limit, _FURTHEST))
-    weights = np.hstack([picks / spans, picks[:, ramps.columns] / widths])
-    below = Layer(weights, np.append([0.5] * n_columns, -ramps.low / widths), "satlin")
-    gains = np.append(spans, [HEIGHT] * len(ramps))
-    weights = first.weights * gains[:, None]
-    return below, Layer(weights, first.bias - weights[:n_columns].sum(axis=0) / 2, first.activation)
+    widths = ramps.high - ramps.low
+    weights = np.hstack([picks / spans, picks[:, ramps.columns] * scale[ramps.columns] / widths])
+    bias = np.append([0.5] * n_columns, (center[ramps.columns] - ramps.low) / widths)
+    above = first.weights * np.append(spans, [HEIGHT] * len(ramps))[:, None]
+    above_bias = first.bias - above[:n_columns].sum(axis=0) / 2
+    return Layer(weights, bias, "satlin"), Layer(above, above_bias, first.activation)
 
 
 def _cell(items: list[Any]) -> Any:

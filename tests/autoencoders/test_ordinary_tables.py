@@ -49,6 +49,14 @@ def test_codes_for_gaps_and_heavy_tails_cost_little(kind):
     assert score(model, X, y) > clean - 0.04
 
 
+def test_a_heavy_tail_that_the_rating_follows_is_not_clipped_away():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 1.5, (900, 4))
+    y = X[:, 0] + rng.normal(0, 0.5, 900)
+    assert score(AdaptiveRidge(), X, y) > 0.98
+    assert score(Regressor(**SMALL), X, y) > 0.85
+
+
 @pytest.mark.parametrize(
     ("usual", "wild"),
     [
@@ -78,7 +86,7 @@ def test_ramps_part_a_column_evenly_and_leave_categories_alone():
     ramps = Ramps.across(X, np.ones(101), 8)
     assert_array_equal(ramps.columns, [0, 0, 0, 0, 2, 2, 2])
     assert_array_equal(ramps.high, [25, 50, 75, 100, 51, 75, 100])
-    inputs = ramps.append_to(np.array([[30.0, 1, 500]]))
+    inputs = ramps.append_to(np.zeros((1, 3)), np.array([[30.0, 1, 500]]))
     assert_allclose(inputs[0, 3:] / HEIGHT, [1, 0.2, 0, 0, 1, 1, 1])
 
 
