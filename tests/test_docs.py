@@ -94,6 +94,7 @@ def test_page(page):
         ("sparsity_search", "After fine-tuning, sparse: 9", 1),
         ("own_folder", "→ angry", 0),
         ("annotated_recordings", "predicted", 1),
+        ("digit_parts", "", 1),
         ("speech_units", "excite it most", 0),
         ("edge_detectors", "mean activation 0.0", 1),
     ],
