@@ -187,7 +187,8 @@ def ingredients(fold):
 
 def few_labels(fold):
     rng, model = np.random.default_rng(fold.seed), Classifier(random_state=fold.seed)
-    stack = StackedAutoencoder(max_iter=25, random_state=fold.seed).fit(fold.X[fold.train])
+    stack = StackedAutoencoder(max_iter=25, bottleneck=False, random_state=fold.seed)
+    stack.fit(fold.X[fold.train])
     by_class = [fold.train[fold.y[fold.train] == label] for label in np.unique(fold.y)]
 
     def draw():

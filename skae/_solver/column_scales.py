@@ -75,7 +75,8 @@ def _fences(sample: Array) -> tuple[Array, Array, Array]:
     """Each column's median, and the bounds of its values that are not wild.
 
     Its usual range leaves out a tenth of its distinct values at either end. So a code counts once,
-    however often it stands, and so does the zero of a column that is mostly zero.
+    however often it stands, and so does the zero of a column that is mostly zero. That range is
+    then widened to the median of the rows, since what most rows have is not wild.
     """
     ordered = np.sort(sample.T, axis=1)
     ranks = np.zeros(ordered.shape, np.int16)
@@ -86,9 +87,10 @@ def _fences(sample: Array) -> tuple[Array, Array, Array]:
 
     last = ranks[:, -1]
     outer = np.minimum(np.ceil(last / 10), last // 2)
-    low, high = value(outer), value(last - outer)
+    median = ordered[:, len(sample) // 2]
+    low, high = np.minimum(value(outer), median), np.maximum(value(last - outer), median)
     with np.errstate(over="ignore"):
         # Of three values, the usual range is the middle one. Then the nearer other sets the scale.
         step = np.minimum(low - value(outer - 1), value(last - outer + 1) - high)
         reach = _WILD * np.where(last, np.where(high > low, high - low, step), np.inf)
-        return value(last // 2), low - reach, high + reach
+        return median, low - reach, high + reach

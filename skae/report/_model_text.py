@@ -147,10 +147,15 @@ def _network(step: Step) -> Iterator[_Sentence]:
     if step["is_imported"]:
         yield ("its weights had been trained elsewhere",)
         return
-    if is_sparse:
+    if "topk" in step["activations"]:
+        yield (
+            "in a top-k layer, each row kept only its largest units, a share of {}",
+            _per_layer(f"{x['sparsity_proportion']:g}" for x in layers),
+        )
+    elif is_sparse:
         yield (
             "a sparsity penalty of weight {} drew the hidden units' mean activation towards {}",
-            _per_layer(f"{x['sparsity_weight']:g}" for x in layers),
+            _per_layer(_weight(x["sparsity_weight"]) for x in layers),
             _per_layer(f"{x['sparsity_proportion']:g}" for x in layers),
         )
     yield from _pretraining(step, is_pretrained)
@@ -226,6 +231,10 @@ def _answer(step: Step) -> Iterator[_Sentence]:
 def _imitates(step: Step) -> bool:
     """A network from version 0.2.0 has a linear model in its weights, and none beside it."""
     return step["guidance"] > 0 and not step["linear_model"]
+
+
+def _weight(weight: float | str) -> str:
+    return "in proportion to the inputs' variance" if weight == "auto" else f"{weight:g}"
 
 
 def _a(noun: str) -> str:

@@ -74,7 +74,10 @@ def test_wild_values_have_no_say_in_the_scale(usual, wild):
     assert np.abs(scores[:100]).max() < np.abs(scores[100:]).min() < 3
 
 
-@pytest.mark.parametrize("column", [[0] * 99 + [1], [0] * 90 + [*range(10)], np.arange(100) ** 2])
+@pytest.mark.parametrize(
+    "column",
+    [[0] * 99 + [1], [0] * 90 + [*range(10)], [0] * 90 + [*range(500, 510)], np.arange(100) ** 2],
+)
 def test_a_column_without_wild_values_is_standardised(column):
     X = np.array(column, float)[:, None]
     scaler = fit_robust_scaler(Rows(X, None, np.ones(len(X))))

@@ -68,7 +68,7 @@ def _network(model: Network) -> Step:
     layers = [
         {
             "sparsity_proportion": float(x.sparsity_proportion),
-            "sparsity_weight": float(x.sparsity_weight),
+            "sparsity_weight": "auto" if x.sparsity_weight == "auto" else float(x.sparsity_weight),
             "noise": float(x.noise),
             "noise_type": str(x.noise_type),
             "max_iter": int(x.max_iter),
