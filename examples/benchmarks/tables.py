@@ -107,7 +107,8 @@ def compare(kind):
         "the worst table": to_best.max(),
         "time, in the MLP's": seconds.div(seconds["MLP"], axis=0).apply(gmean),
     }
-    print(f"\n{kind}\n{errors.round(3)}\n{pd.DataFrame(summary).round(2)}", flush=True)
+    tables = errors.round(3), pd.DataFrame(summary).round(2)
+    print(f"\n{kind}", *(table.to_string() for table in tables), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from skae.audio import SpeechEmbedding
 from skae.audio._pretrained import waveform, whisper
 from skae.audio._pretrained.checkpoint import Checkpoint
 from skae.audio._pretrained.chunk import Chunk
+from skae.audio._pretrained.ranges import RemoteFile
 
 TINY = "openai/whisper-tiny"
 
@@ -236,7 +238,7 @@ def test_a_model_on_the_hub_may_have_a_processor_config(transformers, tmp_path, 
             (snapshot / name).write_bytes((remote / name).read_bytes())
         return snapshot
 
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(RemoteFile, "find", lambda *_: Mock(sha256=""))
     monkeypatch.setattr(
         huggingface_hub, "hf_hub_download", lambda x, name, **_: download(x, None, name) / name
     )

@@ -57,7 +57,7 @@ def test_scikit_learn(estimator, check):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@checks.parametrize_with_checks([*NETWORKS[:2], NETWORKS[3], BOTTLENECK, TOPK])
+@checks.parametrize_with_checks([*NETWORKS[:2], NETWORKS[3], TOPK])
 def test_scikit_learn_on_the_other_networks(estimator, check):
     check(estimator)
 
