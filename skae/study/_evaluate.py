@@ -32,10 +32,10 @@ from skae.study._model import (
     make_model,
     speech_model_files,
 )
+from skae.study._more_speech import Source, read_unlabelled
 from skae.study._reading import choose_sides, describe, groups_of
 from skae.study._result import CorpusEvaluation
 from skae.study._run import Run
-from skae.study._unlabelled import Source, check_speakers, name_strangers, read_unlabelled
 
 
 def evaluate_corpus(
@@ -170,9 +170,10 @@ def evaluate_corpus(
     reference, positive, choices = choose_sides(last, is_rated, reference, positive)
     choices["covariates"] = ", ".join(checked) or "none"
     used = [*columns, *checked, *as_list(fold_column)]
-    more = read_unlabelled(unlabelled, unlabelled_pattern, corpora, options, run)
-    if more and not (other_speakers or split_by_clip):
-        check_speakers(more, corpora)
+    anyone = other_speakers or split_by_clip
+    more = read_unlabelled(
+        unlabelled, unlabelled_pattern, corpora, options, run, allow_strangers=anyone
+    )
     if out is not None:
         sources = [x for part in [*corpora, more] if part for x in part.files]
         read = [file, *speech_model_files(options), *sources]
@@ -198,7 +199,7 @@ def evaluate_corpus(
             "verbose": run.verbose,
         }
         if more:
-            more, faults = run.usable(name_strangers(more), fitted)
+            more, faults = run.usable(more, fitted)
             skipped += faults
             shared["X_unlabelled"] = more.paths
             shared["unlabelled_speakers"] = as_joined(more.table["speaker"], corpora[-1], rows)

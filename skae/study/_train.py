@@ -29,9 +29,9 @@ from skae.study._model import (
     make_model,
     speech_model_files,
 )
+from skae.study._more_speech import Source, read_unlabelled
 from skae.study._reading import describe
 from skae.study._run import Run
-from skae.study._unlabelled import Source, name_strangers, read_unlabelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ def train_on_corpus(
     if options.tune and corpus.speakers is None:
         raise ValueError(f"{corpus.name}: `tune` needs speaker ids, to hold speakers out.")
     if more := read_unlabelled(unlabelled, unlabelled_pattern, [corpus], options, run):
-        corpus = _with_rows(corpus, name_strangers(more))
+        corpus = _with_rows(corpus, more)
     if out is not None:
         run.claim([Path(out)], [*corpus.files, *speech_model_files(options)])
     notes.warning(

@@ -20,8 +20,8 @@ import skae
 from skae.audio import LogMelPatch, hear_voices, sort_voices
 from skae.datasets import load_corpus, load_segments, make_visits
 from skae.study import ModelOptions, label_files
+from skae.study._more_speech import read_unlabelled
 from skae.study._run import Run
-from skae.study._unlabelled import read_unlabelled
 
 VOICE = "--voice", "child", "--pattern", "{speaker}", "--jobs", 1
 TWO = "child", "adult"

@@ -11,7 +11,7 @@ from skae import evaluation
 from skae.audio import load_audio
 from skae.datasets import Corpus, load_corpus
 from skae.study import ModelOptions, evaluate_corpus, train_on_corpus
-from skae.study._unlabelled import check_speakers
+from skae.study._more_speech import check_speakers
 
 LIGHT = ModelOptions(features="log-mel", denoise=False, settings={"hidden_layer_sizes": 4})
 

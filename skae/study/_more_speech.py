@@ -36,8 +36,14 @@ def read_unlabelled(
     corpora: Sequence[Corpus],
     options: ModelOptions,
     run: Run,
+    *,
+    allow_strangers: bool = True,
 ) -> Corpus | None:
-    """The clips and turns that `corpora` do not use. A speaker who is not known is ``""``."""
+    """The clips and turns that `corpora` do not use, as rows without a label.
+
+    A recording whose speaker is not known counts as a speaker of its own. Without
+    `allow_strangers` it is refused, as is an id that is only like one in `corpora`.
+    """
     if not (sources := [sources] if isinstance(sources, Corpus) else as_list(sources)):
         if pattern:
             raise OptionError("`unlabelled_pattern` goes with `unlabelled`.")
@@ -65,12 +71,9 @@ def read_unlabelled(
         if all(x == Segment(x.path) for x in speaker_of):
             table = table.drop(columns=["start", "end"])
     listings = [file for found, _ in parts for file in (found.sheet, *found.annotations) if file]
-    return Corpus(table, annotations=tuple(listings), source=Path(parts[0][0].name))
-
-
-def name_strangers(unlabelled: Corpus) -> Corpus:
-    """Count each recording whose speaker is not known as a speaker of its own."""
-    table = unlabelled.table
+    unlabelled = Corpus(table, annotations=tuple(listings), source=Path(parts[0][0].name))
+    if not allow_strangers:
+        check_speakers(unlabelled, corpora)
     ids = table["speaker"].mask(table["speaker"] == "", table["path"].map(str))
     return replace(unlabelled, table=table.assign(speaker=ids))
 
