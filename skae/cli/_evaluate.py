@@ -38,7 +38,7 @@ def demo(out: Path, force: bool) -> None:
     corpus = skae.datasets.load_corpus(out / "corpus" / "synthetic.csv")
     result = skae.study.evaluate_corpus(corpus, folds=6, n_jobs=-1, verbose=True)
     result = replace(result, title="a synthetic corpus")
-    outputs.write(result.files(out, synthetic=True, n_jobs=-1), outdated=results)
+    outputs.write(result.files(out, synthetic=True), outdated=results)
     click.echo(f"{result!r}\nReport: {out / 'report.html'}")
 
 

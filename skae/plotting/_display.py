@@ -3,11 +3,6 @@
 from typing import Self
 
 from matplotlib.axes import Axes
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
-
-from skae._utils.composition import steps_of
-from skae.autoencoders import NetworkEstimator
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.
 BLUE, ORANGE, SKY, GREY = "#0072B2", "#E69F00", "#56B4E9", "#555555"
@@ -50,15 +45,3 @@ class Display:
 def literal(text: object) -> str:
     """A user's text, with no part of it taken for mathematics."""
     return str(text).replace("$", r"\$")
-
-
-def split_network(estimator: BaseEstimator) -> tuple[NetworkEstimator, list[BaseEstimator]]:
-    """A fitted network, and the steps before it if it ends a pipeline or a search."""
-    *before, network = steps_of(estimator)
-    if not isinstance(network, NetworkEstimator):
-        raise TypeError(
-            "estimator must be one of skae's networks, or a pipeline that ends in one; got "
-            f"{type(network).__name__}."
-        )
-    check_is_fitted(network)
-    return network, before

@@ -3,6 +3,7 @@
 import base64
 import os
 import platform
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -16,7 +17,6 @@ from skae._utils.atomic import write_atomically
 from skae._utils.wording import interval_text, lead_text, score_text
 from skae.audio import LONG_SILENCE
 from skae.evaluation import Evaluation, Reading, Tables
-from skae.report._figures import FIGURE_NAME, GROUPS, make_figures
 from skae.report._methods import write_methods
 from skae.report._model_text import model_name
 from skae.report._tables import (
@@ -29,6 +29,12 @@ from skae.report._tables import (
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "soundfile", "av")
 _MOST_LISTED_SPEAKERS = 30
+#: Fits the name of every figure that `_figures` can draw.
+_FIGURE_NAME = re.compile(
+    r"(category-|labels-\d+-)?"
+    r"(confusion|roc|speakers|errors|ratings|importance|learning-curve|network|activations|loss"
+    r"|weights)|group-differences(-\d+)?"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,7 +105,7 @@ class Report:
         list of Path
             The files in its subfolder ``figures`` that have the name of a report's figure.
         """
-        return [x for x in Path(folder, "figures").glob("*.svg") if FIGURE_NAME.fullmatch(x.stem)]
+        return [x for x in Path(folder, "figures").glob("*.svg") if _FIGURE_NAME.fullmatch(x.stem)]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the page, the figures and the tables, in place of any files with their names.
@@ -123,7 +129,7 @@ def make_report(
     learning_curve: pd.DataFrame | None = None,
     skipped: Sequence[str] = (),
     synthetic: bool = False,
-    n_jobs: int | None = None,
+    all_figures: bool = False,
 ) -> Report:
     """Turn an evaluation into the page that ``skae evaluate`` writes.
 
@@ -147,8 +153,9 @@ def make_report(
         Recordings that were left out, each with the reason.
     synthetic : bool, default=False
         Whether to say at the top that the corpus is synthetic.
-    n_jobs : int, optional
-        Figures to draw at once.
+    all_figures : bool, default=False
+        Whether to draw the layers, weights, activations and losses of every network in the model.
+        By default only the first network's layers and weights are drawn, which is quicker.
 
     Returns
     -------
@@ -170,12 +177,14 @@ def make_report(
     >>> list(make_report(result, "irises").figures)
     ['confusion', 'speakers', 'errors']
     """
+    from skae.report._figures import draw_forests, draw_sections  # only these need matplotlib
+
     differences = differences_to_show(tables)
     words = {"label": "label" if result.metric == "UAR" else "rating", "category": "category"}
     words |= reading.words if reading else {}
-    figures = make_figures(result, learning_curve, differences, words, n_jobs)
-    drawn = {figure.name: figure.svg for group in figures.values() for figure in group}
-    forests, methods = figures.pop(GROUPS, []), write_methods(result, tables)
+    figures = draw_sections(result, learning_curve, words, all_figures)
+    forests, methods = draw_forests(differences), write_methods(result, tables)
+    drawn = {figure.name: figure.svg for group in (*figures.values(), forests) for figure in group}
     versions = {"skae": skae.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     stages = {words["label"].capitalize(): result}
@@ -205,6 +214,7 @@ def make_report(
             sortings=pairs_in(tables.sorting_by_group) if tables else [],
             long_silence=round(LONG_SILENCE),
             figures=figures,
+            all_figures=all_figures,
             skipped=skipped,
             methods=methods,
             versions=versions,

@@ -246,9 +246,7 @@ def evaluate_corpus(
         replace(scores, findings=findings), rows, curve, skipped, title, tables, reading
     )
     if out is not None:
-        # Workers on this machine are not worth starting for the figures alone.
-        n_jobs = None if file or run.scheduler else run.n_jobs
-        run.write(result.files(out, n_jobs=n_jobs), outdated=claimed)
+        run.write(result.files(out), outdated=claimed)
     return result
 
 

@@ -69,7 +69,7 @@ class CorpusEvaluation:
         return table.join(first.rename(columns=lambda x: names.get(x, f"p_category_{x[2:]}")))
 
     def files(
-        self, folder: str | os.PathLike[str], *, synthetic: bool = False, n_jobs: int | None = None
+        self, folder: str | os.PathLike[str], *, synthetic: bool = False, all_figures: bool = False
     ) -> dict[Path, bytes]:
         """Draw the report, and return what :func:`evaluate_corpus` would write.
 
@@ -77,7 +77,7 @@ class CorpusEvaluation:
         ----------
         folder : str or Path
             Where the files would go.
-        synthetic, n_jobs
+        synthetic, all_figures
             As in :func:`skae.report.make_report`.
 
         Returns
@@ -94,7 +94,7 @@ class CorpusEvaluation:
             learning_curve=curve,
             skipped=self.skipped,
             synthetic=synthetic,
-            n_jobs=n_jobs,
+            all_figures=all_figures,
         )
         counts = self.reading.counts.reset_index(names="group")
         summary = self.evaluation.to_dict() | {

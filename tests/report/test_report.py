@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -6,9 +8,9 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from skae import StackedAutoencoderClassifier
+from skae import StackedAutoencoderClassifier, TwoStageClassifier
 from skae.evaluation import evaluate, learning_curve
-from skae.report import make_report
+from skae.report import Report, make_report
 
 MARKUP = "<b>$x"
 
@@ -53,3 +55,29 @@ def test_a_network_that_collapsed_is_told_apart_from_the_model():
     html = make_report(result).html
     assert "linear part alone (LDA)" in html
     assert "<th>LDA</th>" not in html
+
+
+def test_most_figures_of_the_networks_are_drawn_on_request(tmp_path):
+    X, y, speakers = World("emotions", 3).draw(np.random.default_rng(0), 4)
+    network = StackedAutoencoderClassifier(3, fine_tune_iter=5)
+    options = {"speakers": speakers, "categories": np.arange(len(X)) % 2, "n_permutations": 20}
+    result = evaluate(TwoStageClassifier(network, network), X, y, cv=2, **options)
+    usual, full = make_report(result), make_report(result, all_figures=True)
+    of_networks = [
+        f"{stage}-{name}"
+        for stage in ("category", "labels-1", "labels-2")
+        for name in ("network", "weights", "activations", "loss")
+    ]
+    assert list(usual.figures)[-2:] == of_networks[:2]
+    assert list(full.figures) == [*usual.figures, *of_networks[2:]]
+    assert "--all-figures" in usual.html
+    assert "--all-figures" not in full.html
+    full.save(tmp_path)
+    assert {path.stem for path in Report.old_figures(tmp_path)} == set(full.figures)
+
+
+def test_old_figures_are_listed_without_matplotlib(tmp_path):
+    code = "import sys, skae.report as r; r.Report.old_figures('.'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert "skae.report" in loaded
+    assert "matplotlib" not in loaded
