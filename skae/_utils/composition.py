@@ -1,20 +1,46 @@
-"""Models that are built from other estimators."""
+"""The one place that takes a model apart."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from skae._utils.typing import Matrix
 
+Part = TypeVar("Part")
 
-def parts(model: Any) -> Iterator[Any]:
-    """A model and every estimator nested in it, including those that a search would try."""
+
+def steps_of(model: BaseEstimator, *, to_fit: bool = False) -> list[BaseEstimator]:
+    """The estimators that a row passes through in turn, the last of which predicts.
+
+    Nested pipelines are laid end to end. A frozen model gives its steps, and a fitted search
+    those of the model that it chose. Any other estimator is one step. Among steps `to_fit`, so is
+    whatever has a `fit` of its own: a frozen model, a search, or a subclass of `Pipeline`.
+    """
+    if type(model) is Pipeline or (isinstance(model, Pipeline) and not to_fit):
+        *before, last = (step for _, step in model.steps)
+        used = [x for x in before if to_fit or hasattr(x, "transform")]
+        used = [x for x in (*used, last) if x not in (None, "passthrough")]
+        return [inner for step in used for inner in steps_of(step, to_fit=to_fit)]
+    if isinstance(model, FrozenEstimator) and not to_fit:
+        return steps_of(model.estimator)
+    if hasattr(model, "best_estimator_") and not to_fit:
+        return steps_of(model.best_estimator_)
+    return [model]
+
+
+def parts(model: Any, *, to_fit: bool = False) -> Iterator[Any]:
+    """A model and every estimator among its parameters, with those that a search would try.
+
+    Those `to_fit` are all that are not frozen.
+    """
     for part in outermost(model):
-        yield part
-        yield from parts(part.get_params(deep=False))
+        if not (to_fit and isinstance(part, FrozenEstimator)):
+            yield part
+            yield from parts(part.get_params(deep=False), to_fit=to_fit)
 
 
 def outermost(value: Any) -> Iterator[Any]:
@@ -26,25 +52,35 @@ def outermost(value: Any) -> Iterator[Any]:
         yield value
 
 
+def fitted_parts(model: object, kind: type[Part]) -> Iterator[Part]:
+    """The estimators of this kind that a fitted model predicts with, which may be clones."""
+    if isinstance(model, list | tuple):
+        for item in model:
+            yield from fitted_parts(item, kind)
+    elif hasattr(model, "predict_proba") or isinstance(model, BaseEstimator):
+        public = {name: x for name, x in vars(model).items() if not name.startswith("_")}
+        learned = [x for name, x in public.items() if name.endswith("_")]
+        if not isinstance(model, kind):
+            # An estimator that fits a copy of its parameter keeps it among what it has learned.
+            yield from [*fitted_parts(learned, kind)] or fitted_parts([*public.values()], kind)
+        elif learned:
+            yield model
+
+
 def contains(model: Any, kind: type) -> bool:
     return any(isinstance(part, kind) for part in parts(model))
 
 
-def steps_of(model: BaseEstimator) -> list[BaseEstimator]:
-    """The estimators that a row passes through in turn, the last of which predicts.
+def is_search(model: BaseEstimator) -> bool:
+    from sklearn.model_selection import GridSearchCV
 
-    Nested pipelines are laid end to end. A frozen model gives its steps, and a fitted search
-    those of the model that it chose. Any other estimator is one step.
-    """
-    if isinstance(model, FrozenEstimator):
-        return steps_of(model.estimator)
-    if hasattr(model, "best_estimator_"):
-        return steps_of(model.best_estimator_)
-    if not isinstance(model, Pipeline):
-        return [model]
-    *before, last = (step for _, step in model.steps)
-    used = [*(step for step in before if hasattr(step, "transform")), last]
-    return [inner for step in used for inner in steps_of(step)]
+    return isinstance(model, GridSearchCV.__base__)  # or a random or halving one
+
+
+def takes_unlabelled(model: BaseEstimator) -> bool:
+    """A search around a pipeline could not give each fold the rows as that fold transforms them."""
+    last = steps_of(model, to_fit=True)[-1]
+    return has_fit_parameter(last.estimator if is_search(last) else last, "X_unlabelled")
 
 
 def transform_through(steps: Iterable[BaseEstimator], X: Matrix) -> Matrix:

@@ -26,9 +26,13 @@ def take_rows(X: Any, rows: Array) -> Any:
 
 
 def join_rows(first: Any, second: Any) -> Any:
-    """Two lists or two data frames, one after the other."""
+    """Rows of one kind, one after the other."""
+    if sparse.issparse(first):
+        return sparse.vstack([first, second])
     if hasattr(first, "iloc"):
         import pandas as pd
 
         return pd.concat([first, second])
+    if isinstance(first, np.ndarray) and first.dtype.kind in "biuf":
+        return np.concatenate([first, second])
     return [*first, *second]

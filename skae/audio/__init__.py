@@ -10,13 +10,14 @@ from skae.audio._io.errors import AudioError
 from skae.audio._io.load import audio_duration, load_audio
 from skae.audio._io.segment import Segment
 from skae.audio._io.windows import find_windows, split_windows
+from skae.audio._listen import find_unusable
+from skae.audio._listen import listen as listen
 from skae.audio._log_mel import LogMelPatch
 from skae.audio._measurements import Measurements
 from skae.audio._readable import readable_measures
 from skae.audio._speech_detection import is_speech
 from skae.audio._transformer import ClipTransformer, Measured, Recordings
 from skae.audio._turns import find_turns
-from skae.audio._unusable import find_unusable
 from skae.audio._voices.checks import PASS as PASS
 from skae.audio._voices.find import Heard as Heard
 from skae.audio._voices.find import find_voices

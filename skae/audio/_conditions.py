@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE, decibels, frames, frequencies, power_spectrum
-from skae.audio._extract import extract
+from skae.audio._extract import Probe, extract
 from skae.audio._fingerprint import (
     FINGERPRINT_SIZE,
     find_suspects,
@@ -117,15 +117,15 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
     """
     clips = parse_clips(recordings, RATE)[0]
     suspects = find_suspects(_measure(clips, cache, n_jobs)[:, len(_COLUMNS) :])
-    rows = extract(
-        [clips[x] for x in suspects], lambda: [waveform], ["waveform 1"], cache, n_jobs
-    ).rows
+    # A waveform is too large to keep of every clip, so these few are decoded again.
+    probe = Probe("waveform 1", lambda: waveform)
+    rows = extract([clips[x] for x in suspects], [probe], cache, n_jobs).rows
     return matching_pairs(suspects, {row: rows[at][0] for at, row in enumerate(suspects)})
 
 
 def _measure(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> Array:
-    """Silences and fingerprint in one row, so that a file is read once. NaN if it is unusable."""
-    rows = extract(clips, lambda: [_row], ["silences and fingerprint 1"], cache, n_jobs).rows
+    """The silences and the fingerprint of each clip, or NaN if it is unusable."""
+    rows = extract(clips, [CONDITIONS], cache, n_jobs).rows
     blank = [np.full(len(_COLUMNS) + FINGERPRINT_SIZE, np.nan)]
     return np.array([rows.get(at, blank)[0] for at in range(len(clips))])
 
@@ -139,6 +139,9 @@ def _format(clip: Clip) -> tuple[str, str]:
 def _row(signal: Array) -> Array:
     signal -= signal.mean()
     return np.concatenate([_silences(signal), fingerprint(signal)])
+
+
+CONDITIONS = Probe("silences and fingerprint 1", lambda: _row)
 
 
 def _silences(signal: Array) -> Array:

@@ -9,7 +9,7 @@ from skae.audio._acoustic import AcousticFeatures
 from skae.audio._descriptors import pitch
 from skae.audio._descriptors.frames import FRAME_RATE, frames, power_spectrum
 from skae.audio._descriptors.speech import isolate_speech
-from skae.audio._extract import extract
+from skae.audio._extract import Probe, extract
 from skae.audio._harmonicity import harmonics_to_noise
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.load import RATE
@@ -81,12 +81,12 @@ def readable_measures(
     if children is not None:
         check_flag("children", children)
     clips = parse_clips(recordings, RATE)[0]
-    own = extract(clips, lambda: [_row], ["readable 1"], cache, n_jobs)
-    own.refuse_unread()
-    heard = pd.DataFrame([x for [x] in own.rows.values()], list(own.rows), [*Timing._fields, "hnr"])
-    acoustic = AcousticFeatures(use_level=use_level, edition=2, cache=cache, n_jobs=n_jobs)
-    found = acoustic.fit(clips).measure(clips)
-    features = pd.DataFrame(found.rows, found.kept, acoustic.feature_names_)
+    found = extract(clips, readable_probes(), cache, n_jobs)
+    found.refuse_unread()
+    heard, features = (
+        pd.DataFrame(found.table(at, len(names)), list(found.rows), names)
+        for at, names in enumerate([[*Timing._fields, "hnr"], _acoustic().feature_names_])
+    )
     voiced = features[features["timing.all.voiced_share"] > 0]
     measures = _pitch(voiced)
     if children is None:
@@ -103,6 +103,15 @@ def readable_measures(
         **_formants(voiced, children),
     }
     return pd.DataFrame(measures, range(len(clips)), dtype=float)
+
+
+def readable_probes() -> list[Probe]:
+    return [Probe("readable 1", lambda: _row), *_acoustic().probes()]
+
+
+def _acoustic() -> AcousticFeatures:
+    """With every feature, in the order in which they are measured."""
+    return AcousticFeatures(use_level=True, edition=2).fit(["any recording"])
 
 
 def _pitch(features: pd.DataFrame) -> dict[str, pd.Series]:

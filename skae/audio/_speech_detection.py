@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from skae._utils.typing import Array
 from skae.audio._descriptors import pitch
 from skae.audio._descriptors.frames import frames, frequencies, power_spectrum
-from skae.audio._extract import extract
+from skae.audio._extract import Probe, extract
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.load import RATE
 from skae.audio._transformer import Recordings
@@ -99,13 +99,16 @@ def is_speech(recordings: Recordings, *, cache: bool = True, n_jobs: int | None 
     [True, False]
     """
     clips = parse_clips(recordings, RATE)[0]
-    found = extract(clips, lambda: [_row], [f"is speech {DETECTION_VERSION}"], cache, n_jobs)
+    found = extract(clips, [SPEECH], cache, n_jobs)
     found.refuse_unread()
     return np.array([at in found.rows and bool(found.rows[at][0][0]) for at in range(len(clips))])
 
 
 def _row(signal: Array) -> Array:
     return np.array([Voicing.of(signal).is_speech])
+
+
+SPEECH = Probe(f"is speech {DETECTION_VERSION}", lambda: _row)
 
 
 def _measure_block(framed: Array) -> Voicing:

@@ -1,8 +1,8 @@
 """What all transformers of recordings share: their input, their cache and their names."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skae._utils.parameters import check_flag
 from skae._utils.speakers import SPEAKER_COLUMN, with_speakers
 from skae._utils.typing import Array
-from skae.audio._extract import BatchStep, Measure, extract
+from skae.audio._extract import BatchStep, Measure, Probe, extract
 from skae.audio._io.clips import parse_clips
 from skae.audio._io.errors import AudioError
 
@@ -174,32 +174,42 @@ class ClipTransformer(TransformerMixin, BaseEstimator):
         Measured
             The rows, whose positions they are, and the faults.
         """
-        check_is_fitted(self)
+        clips, probes = parse_clips(X, self.sample_rate)[0], self.probes(alterations)
+        found = extract(clips, probes, self.cache, self.n_jobs, self.verbose)
         position = {name: index for index, name in enumerate(self._measured_names())}
-        if unknown := [name for name in self.feature_names_ if name not in position]:
+        shape = len(found.rows), len(probes), len(position)
+        rows = np.array(list(found.rows.values()), np.float32).reshape(shape)
+        rows = rows.take([position[name] for name in self.feature_names_], axis=2)
+        return Measured(rows[:, 0], rows[:, 1:], list(found.rows), found.problems, found.silent)
+
+    def probes(self, alterations: Sequence[Alteration] = ()) -> list[Probe]:
+        """Return what `measure` asks of the sound, so that one pass can answer others too.
+
+        Parameters
+        ----------
+        alterations : sequence of callables, optional
+            As in `measure`.
+
+        Returns
+        -------
+        list
+            One for the recording, and one for each of its copies.
+        """
+        check_is_fitted(self)
+        known = dict.fromkeys(self._measured_names())
+        if unknown := [name for name in self.feature_names_ if name not in known]:
             raise ValueError(
                 f"This {type(self).__name__} was fitted with {len(unknown)} features that it "
                 f"cannot compute now, such as {unknown[0]!r}. Upgrade skae, or fit it again."
             )
+        settings = f"{type(self).__name__} {self._settings()} {list(known)}"
+        make, step = functools.cache(self._make_measure), self._make_batch_step()
 
-        def make_measures() -> list[Measure]:
-            measure = self._make_measure()
-            return [measure, *(partial(_altered, alter, measure) for alter in alterations)]
+        def of_copy(alter: Alteration) -> Probe:
+            named = f"{settings} {alter!r}"
+            return Probe(named, lambda: functools.partial(_altered, alter, make()), step)
 
-        plain = f"{type(self).__name__} {self._settings()} {list(position)}"
-        found = extract(
-            parse_clips(X, self.sample_rate)[0],
-            make_measures,
-            [plain, *(f"{plain} {alter!r}" for alter in alterations)],
-            self.cache,
-            self.n_jobs,
-            self.verbose,
-            self._make_batch_step(),
-        )
-        shape = len(found.rows), 1 + len(alterations), len(position)
-        rows = np.array(list(found.rows.values()), np.float32).reshape(shape)
-        rows = rows.take([position[name] for name in self.feature_names_], axis=2)
-        return Measured(rows[:, 0], rows[:, 1:], list(found.rows), found.problems, found.silent)
+        return [Probe(settings, make, step), *map(of_copy, alterations)]
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Return the name of each output column.

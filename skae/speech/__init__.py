@@ -1,14 +1,14 @@
 """Where recordings and models meet: the default model, speakers and two stages."""
 
 from skae.speech._denoised import DenoisedFeatures
+from skae.speech._fit import check_takes_unlabelled as check_takes_unlabelled
+from skae.speech._fit import fit_steps as fit_steps
+from skae.speech._fit import fit_with_unlabelled
 from skae.speech._label import label_recordings
 from skae.speech._label import predict_rows as predict_rows
 from skae.speech._model import make_speech_model
 from skae.speech._speaker_scaler import SpeakerScaler
 from skae.speech._two_stage import TwoStageClassifier
-from skae.speech._unlabelled import check_takes_unlabelled as check_takes_unlabelled
-from skae.speech._unlabelled import fit_steps as fit_steps
-from skae.speech._unlabelled import fit_with_unlabelled
 
 __all__ = [
     "DenoisedFeatures",

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from skae._utils.composition import steps_of, transform_through
-from skae._utils.fitted import fitted_parts
+from skae._utils.composition import fitted_parts, steps_of, transform_through
 from skae._utils.options import OptionError, refuse_together
 from skae._utils.typing import Array
 from skae.audio import (

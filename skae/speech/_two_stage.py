@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter, validate_data
 
-from skae._utils.composition import contains, seed_unseeded, steps_of
+from skae._utils.composition import contains, is_search, seed_unseeded, steps_of, takes_unlabelled
 from skae._utils.fitting import all_or_nothing
 from skae._utils.indexing import indexable, n_rows, take_rows
 from skae._utils.inputs import draw_seeds
@@ -22,8 +22,8 @@ from skae._utils.speakers import id_texts
 from skae._utils.stored import stored
 from skae._utils.typing import Array, Matrix
 from skae.autoencoders import StackedAutoencoderClassifier
+from skae.speech._fit import fit_with_unlabelled
 from skae.speech._speaker_scaler import SpeakerScaler
-from skae.speech._unlabelled import fit_with_unlabelled, is_search, takes_unlabelled
 
 #: What `sharing="auto"` gives to skae's own classifier.
 _SHARING = 0.75

@@ -11,7 +11,7 @@ from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 
 from skae import evaluation
-from skae._utils.fitted import fitted_parts
+from skae._utils.composition import fitted_parts
 from skae._utils.options import as_list, notes, refuse_together
 from skae._utils.typing import Array
 from skae.audio import ClipTransformer, is_speech

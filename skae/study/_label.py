@@ -12,8 +12,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from skae._utils.composition import contains
-from skae._utils.fitted import fitted_parts
+from skae._utils.composition import contains, fitted_parts
 from skae._utils.names import is_called
 from skae._utils.options import OptionError, as_list, notes, refuse_together
 from skae._utils.speakers import with_speakers

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 import skae
 from skae._utils.cells import person
-from skae._utils.fitted import fitted_parts
+from skae._utils.composition import fitted_parts
 from skae._utils.indexing import take_rows
 from skae._utils.options import as_list, notes
 from skae._utils.speakers import check_labels_vary, with_speakers

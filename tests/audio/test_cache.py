@@ -4,7 +4,6 @@ import pickle
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -24,7 +23,8 @@ from skae.audio import (
     find_unusable,
     load_audio,
 )
-from skae.audio._lookup import FileDigest
+from skae.audio._io import cache
+from skae.audio._measurements import FileDigest
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -77,7 +77,7 @@ def test_a_full_disk(corpus, empty_cache, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr(cache, "_private", full)
     assert_array_equal(patches(corpus.paths[:2]), patches(corpus.paths[:2], cache=False))
     assert not list(empty_cache.iterdir())
 
@@ -91,9 +91,8 @@ def test_it_is_bounded_private_and_cleans_only_its_own(corpus, empty_cache, monk
     monkeypatch.setenv("SKAE_CACHE_MB", "0.01")  # three patches
     patches(corpus.paths[:8])
     assert [oct(x.stat().st_mode)[-2:] for x in empty_cache.iterdir()] == ["00"] * 3
-    for name in ("killed.skae-partial", "thesis.txt"):
-        (empty_cache / name).touch()
-        os.utime(empty_cache / name, (0, 0))
+    (empty_cache / "thesis.txt").touch()
+    os.utime(empty_cache / "thesis.txt", (0, 0))
     patches(corpus.paths[8:9])
     assert clear_cache() == 3
     assert [x.name for x in empty_cache.iterdir()] == ["thesis.txt"]

@@ -140,6 +140,7 @@ def test_inner_folds_share_no_speaker(model):
 def test_a_pipeline_keeps_its_memory(tmp_path):
     inner = make_pipeline(StandardScaler(), "passthrough", LogisticRegression())
     model = make_pipeline(PCA(2), inner, memory=str(tmp_path))
+    run(model)
     result = run(model)
     assert len(list(tmp_path.rglob("output.pkl"))) == len(FOLDS)
     expected, test = cross_val_predict(model, X, Y, cv=FOLDS), FOLDS[0][1]

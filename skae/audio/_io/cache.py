@@ -4,23 +4,16 @@ The cache is never needed for a right answer: whatever goes wrong with it is a m
 """
 
 import os
-import time
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
 
-from skae._utils.typing import Array
-
 _DEFAULT_MEGABYTES = 1000
-_ENTRY, _PARTIAL = ".skae-row", ".skae-partial"
-_ABANDONED_SECONDS = 3600
+_ENTRY = ".skae-row"
 
 
 def cache_directory() -> Path:
@@ -75,49 +68,45 @@ class FeatureCache:
             raise ValueError(f"SKAE_CACHE_MB must be a number of megabytes; got {setting!r}.")
         return cls(cache_directory(), float(setting) * 1e6) if float(setting) else None
 
-    def get(self, key: str) -> Array | None:
-        entry = self.directory / (key + _ENTRY)
+    def get(self, key: str) -> bytes | None:
+        entry = os.path.join(self.directory, key + _ENTRY)
         try:
-            stored = entry.read_bytes()
+            with open(entry, "rb") as file:
+                checksum, payload = file.read(4), file.read()
         except OSError:
-            return None
-        if len(stored) <= 4 or stored[:4] != _checksum(key, stored[4:]):
             return None
         with suppress(OSError):
             os.utime(entry)  # recently used entries are the last to go
-        return np.frombuffer(stored, "<f4", offset=4)
+        return payload if checksum == _checksum(key, payload) else None
 
-    def put(self, key: str, row: Array) -> None:
-        payload = row.astype("<f4").tobytes()
-        partial = self.directory / (uuid.uuid4().hex + _PARTIAL)
+    def put(self, key: str, payload: bytes) -> None:
+        """An entry that is only half written fails its checksum, so it needs no other guard."""
+        entry = os.path.join(self.directory, key + _ENTRY)
         with suppress(OSError):
             self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            try:
-                partial.touch(mode=0o600)
-                partial.write_bytes(_checksum(key, payload) + payload)
-                partial.replace(self.directory / (key + _ENTRY))
-            finally:
-                partial.unlink(missing_ok=True)
+            with open(entry, "wb", opener=_private) as file:
+                file.write(_checksum(key, payload) + payload)
 
     def files(self) -> Iterator[os.DirEntry[str]]:
         """Not as paths, which take longer to make than to look up."""
         with suppress(OSError), os.scandir(self.directory) as found:
-            yield from (file for file in found if file.name.endswith((_ENTRY, _PARTIAL)))
+            yield from (file for file in found if file.name.endswith(_ENTRY))
 
     def trim(self) -> None:
-        """Delete the least recently used entries beyond the size, and what killed runs left."""
-        found = []
+        """Delete the least recently used entries beyond the size."""
+        found, total = [], 0
         for file in self.files():
             with suppress(OSError):  # another process may be trimming too
                 status = file.stat()
                 found.append((status.st_mtime, status.st_size, file.path))
-        found.sort(key=itemgetter(0), reverse=True)
-        total, long_ago = 0, time.time() - _ABANDONED_SECONDS
-        for used, size, path in found:
-            total += size
-            if total > self.max_bytes or (used < long_ago and path.endswith(_PARTIAL)):
+        for _, size, path in sorted(found, reverse=True):
+            if (total := total + size) > self.max_bytes:
                 with suppress(OSError):
                     os.unlink(path)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _checksum(key: str, payload: bytes) -> bytes:

@@ -1,10 +1,8 @@
 """Who speaks when in long recordings, from a few marked turns of each person."""
 
-import hashlib
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +12,10 @@ from numpy.typing import ArrayLike
 from skae._utils.parameters import check_flag
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
-from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, Signal, span
 from skae.audio._io.load import audio_duration, naming_faults
-from skae.audio._io.segment import Segment
 from skae.audio._io.sources import END_SLACK
-from skae.audio._lookup import Lookup
-from skae.audio._measurements import Measurements
+from skae.audio._measurements import remembered
 from skae.audio._speech_detection import DETECTION_VERSION
 from skae.audio._voices.checks import PASS, sort_checked
 from skae.audio._voices.pieces import DECLINED, UNKNOWN, Pieces, find_pieces
@@ -185,18 +180,5 @@ def _name(clip: Clip) -> str:
 
 def _remembered(clip: Clip, marks: Array, cache: bool) -> Pieces:
     """The pieces, which are kept on disk as a clip's features are."""
-    setting = hashlib.sha256(f"pieces {_VERSION} {DETECTION_VERSION} {marks.tolist()}".encode())
-    disk = FeatureCache.from_environment() if cache else None
-    # As a segment, a file is not held to the length of a clip.
-    lookup = Lookup.of(
-        0, Segment(clip) if isinstance(clip, Path) else clip, [setting.hexdigest()], {}
-    )
-    if disk:
-        lookup.find_on_disk(disk, Measurements.current().digests)
-    if not lookup.is_complete:
-        # A last 0 keeps the row from being empty.
-        lookup.rows = [np.append(find_pieces(clip, marks), np.float32(0))]
-        if disk:
-            lookup.store([0], disk)
-            disk.trim()
-    return Pieces.of(lookup.rows[0][:-1])
+    settings = f"pieces {_VERSION} {DETECTION_VERSION} {marks.tolist()}"
+    return Pieces.of(remembered(clip, settings, lambda: np.ravel(find_pieces(clip, marks)), cache))

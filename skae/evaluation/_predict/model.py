@@ -100,16 +100,9 @@ class Model:
         for step in _splitting_steps(whole):
             step.set_params(cv=_inner_folds(step.get_params(deep=False)["cv"], y, speakers, seed))
         extra = {"categories": categories} if self.needs_categories else {}
-        if n_rows(unlabelled):
-            model = self.split(whole)
-            rows, unlabelled = fit_steps(model.measuring, X, y, unlabelled)
-            model.rest.fit(rows, y, X_unlabelled=unlabelled, **extra)
-            return model, rows
-        rows = _fit_measuring(whole, X, y)
-        model = self.split(whole)
-        with config_context(enable_metadata_routing=True if extra else None):
-            model.rest.fit(rows, y, **extra)
-        return model, rows
+        routing = True if extra and not n_rows(unlabelled) else None
+        with config_context(enable_metadata_routing=routing):
+            return self.split(whole), fit_steps(whole, X, y, unlabelled, **extra)
 
     def measure(self, X: Matrix) -> Matrix:
         return transform_through(self.measuring, X)
@@ -131,18 +124,6 @@ def refitted_parts(model: BaseEstimator) -> list[BaseEstimator]:
     """All that are not frozen."""
     frozen = {id(x) for x in parts([x for x in parts(model) if isinstance(x, FrozenEstimator)])}
     return [part for part in parts(model) if id(part) not in frozen]
-
-
-def _fit_measuring(model: BaseEstimator, X: Matrix, y: Array) -> Matrix:
-    """Fit a pipeline but for its last step, and return the rows for that."""
-    if type(model) is not Pipeline:
-        return X
-    *before, (name, last) = model.steps
-    steps = [*before, (name, "passthrough")]
-    measuring = Pipeline(steps, memory=model.memory, verbose=model.verbose)
-    rows = measuring.fit_transform(X, y)
-    model.steps = [*measuring.steps[:-1], (name, last)]  # with a memory, clones were fitted
-    return _fit_measuring(last, rows, y)
 
 
 def _predicts(model: BaseEstimator) -> bool:

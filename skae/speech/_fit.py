@@ -1,13 +1,12 @@
-"""Rows without labels, taken through a pipeline beside the labelled ones."""
+"""Fitting a model step by step, so that rows without labels pass through it too."""
 
-from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_memory
 
+from skae._utils.composition import steps_of, takes_unlabelled
 from skae._utils.indexing import join_rows, n_rows
 from skae.audio import Measurements, Recordings
 from skae.speech._denoised import DenoisedFeatures
@@ -63,53 +62,44 @@ def fit_with_unlabelled(
     >>> fit_with_unlabelled(model, X[:60], y[:60], X[60:1000]).score(X[1000:], y[1000:]) > 0.7
     True
     """
-    *transformers, last = _steps(model)
-    if has_any := n_rows(X_unlabelled) > 0:
-        check_takes_unlabelled(model)
-    X, X_unlabelled = fit_steps(transformers, X, y, X_unlabelled)
-    last.fit(X, y, **params, **({"X_unlabelled": X_unlabelled} if has_any else {}))
+    fit_steps(model, X, y, X_unlabelled, **params)
     return model
 
 
 def fit_steps(
-    transformers: Iterable[BaseEstimator], X: Recordings, y: ArrayLike, X_unlabelled: Recordings
-) -> tuple[Any, Any]:
-    """Fit the steps before the last, and return both kinds of rows as they leave them."""
-    has_any = n_rows(X_unlabelled) > 0
-    with Measurements.current():
-        for step in (inner for outer in transformers for inner in _steps(outer)):
-            if has_any and isinstance(step, DenoisedFeatures):
-                X = step.fit(join_rows(X, X_unlabelled)).transform(X)
-            else:
-                X = step.fit_transform(X, y)
-            if has_any:
-                X_unlabelled = step.transform(X_unlabelled)
-    return X, X_unlabelled
+    model: BaseEstimator, X: Recordings, y: ArrayLike, X_unlabelled: Recordings, **params: Any
+) -> Any:
+    """As `fit_with_unlabelled`, but return the labelled rows as they reached the last step."""
+    *steps, last = steps_of(model, to_fit=True)
+    if has_any := n_rows(X_unlabelled) > 0:
+        check_takes_unlabelled(model)
+    memory = check_memory(model.memory if steps else None)
+    fitted, X, X_unlabelled = memory.cache(_fit_transformers)(steps, X, y, X_unlabelled)
+    for step, remembered in zip(steps, fitted, strict=True):
+        vars(step).update(vars(remembered))
+    last.fit(X, y, **params, **({"X_unlabelled": X_unlabelled} if has_any else {}))
+    return X
 
 
 def check_takes_unlabelled(model: BaseEstimator) -> None:
     if not takes_unlabelled(model):
         raise ValueError(
-            f"The model's last step, a {type(_steps(model)[-1]).__name__}, cannot be given "
-            "X_unlabelled. A search can, but only around the classifier alone, as the pipeline's "
-            "last step."
+            f"The model's last step, a {type(steps_of(model, to_fit=True)[-1]).__name__}, cannot "
+            "be given X_unlabelled. A search can, but only around the classifier alone, as the "
+            "pipeline's last step."
         )
 
 
-def takes_unlabelled(model: BaseEstimator) -> bool:
-    """A search around a pipeline could not give each fold the rows as that fold transforms them."""
-    last = _steps(model)[-1]
-    return has_fit_parameter(last.estimator if is_search(last) else last, "X_unlabelled")
-
-
-def is_search(model: BaseEstimator) -> bool:
-    from sklearn.model_selection import GridSearchCV
-
-    return isinstance(model, GridSearchCV.__base__)  # or a random or halving one
-
-
-def _steps(model: BaseEstimator) -> list[BaseEstimator]:
-    if not isinstance(model, Pipeline):
-        return [model]
-    used = [step for _, step in model.steps if step not in (None, "passthrough")]
-    return [inner for step in used for inner in _steps(step)]
+def _fit_transformers(
+    steps: list[BaseEstimator], X: Any, y: ArrayLike, others: Any
+) -> tuple[list[BaseEstimator], Any, Any]:
+    with Measurements.current():
+        for step in steps:
+            if n_rows(others) and isinstance(step, DenoisedFeatures):
+                X = step.fit(join_rows(X, others)).transform(X)
+            elif hasattr(step, "fit_transform"):
+                X = step.fit_transform(X, y)
+            else:
+                X = step.fit(X, y).transform(X)
+            others = step.transform(others) if n_rows(others) else others
+    return steps, X, others
