@@ -1,6 +1,6 @@
 """The hand-designed description of speech."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -8,11 +8,9 @@ import numpy as np
 from skae._utils.parameters import check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.typing import Array
-from skae.audio._descriptors.contours import measure_contours
-from skae.audio._descriptors.feature_set import Features, summarise
-from skae.audio._descriptors.pauses import without_pauses
+from skae.audio._descriptors.contours import EDITIONS, Edition
+from skae.audio._descriptors.feature_set import describe
 from skae.audio._descriptors.speech import isolate_speech
-from skae.audio._descriptors.version import VERSIONS, FeatureVersion
 from skae.audio._extract import Measure
 from skae.audio._io.load import RATE
 from skae.audio._transformer import ClipTransformer
@@ -115,27 +113,20 @@ class AcousticFeatures(ClipTransformer):
 
     def _choose_names(self) -> Sequence[str]:
         check_flag("use_level", self.use_level)
-        check_number("edition", self.edition, min(VERSIONS), max(VERSIONS), integer=True)
+        check_number("edition", self.edition, min(EDITIONS), max(EDITIONS), integer=True)
         return [name for name in _names(self.edition) if self.use_level or name != _LEVEL]
 
     def _make_measure(self) -> Measure:
-        return partial(_measure, version=VERSIONS[self.edition])
+        return partial(_measure, edition=EDITIONS[self.edition])
 
 
-def _measure(signal: Array, version: FeatureVersion) -> Array:
-    speech = isolate_speech(signal)
-    features = _describe(speech.samples, version)
-    values = [row for part in features for row in part.statistics.values()]
-    return np.concatenate([*values, [speech.level]])
-
-
-def _describe(speech: Array, version: FeatureVersion) -> Iterator[Features]:
-    speech, pauses = without_pauses(speech) if version.cuts_pauses else (speech, np.empty(0))
-    return summarise(measure_contours(speech, version), pauses, version)
+def _measure(signal: Array, edition: Edition) -> Array:
+    speech, level = isolate_speech(signal)
+    return np.concatenate([*(part.values for part in describe(speech, edition)), [level]])
 
 
 @cache
 def _names(edition: int) -> tuple[str, ...]:
     """Names come from the code that computes the values, so the two cannot drift apart."""
-    features = _describe(np.ones(RATE // 100, np.float32), VERSIONS[edition])
+    features = describe(np.ones(RATE // 100, np.float32), EDITIONS[edition])
     return (*(name for part in features for name in part.names), _LEVEL)

@@ -7,8 +7,7 @@ from scipy.ndimage import binary_dilation, binary_opening, gaussian_filter1d, un
 from scipy.signal import butter, find_peaks, sosfilt
 
 from skae._utils.typing import Array
-from skae.audio._descriptors.frames import FRAME_RATE, HOP, decibels
-from skae.audio._descriptors.pauses import runs
+from skae.audio._descriptors.frames import FRAME_RATE, HOP, decibels, runs
 from skae.audio._io.load import RATE
 
 #: In frames. A shorter silence belongs to the speech's own rhythm, and a shorter pitch to chance.

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skae._utils.parameters import check_number
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
-from skae.audio._descriptors.pauses import runs
+from skae.audio._descriptors.frames import runs
 from skae.audio._io.clips import Clip, source_of, span
 from skae.audio._io.errors import SilenceError, UnusableError
 from skae.audio._io.load import RATE, naming_faults

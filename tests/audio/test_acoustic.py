@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import ndimage
+from scipy.signal import butter, sosfilt
 from signals import RATE, vowel
 
 from skae.audio import AcousticFeatures, LogMelPatch
+from skae.audio._degradation import _Transform
 from skae.audio._descriptors import contours as _contours
+from skae.audio._descriptors import formants as _formants
 from skae.audio._descriptors import functionals as _functionals
 from skae.audio._descriptors import spectrum as _spectrum
-from skae.audio._descriptors.mel import mel_filters
+from skae.audio._descriptors import speech as _speech
+from skae.audio._descriptors.frames import around, median
 from skae.datasets import load_corpus
 
 HISS = np.random.default_rng(0).standard_normal(RATE)
@@ -136,6 +141,45 @@ def test_percentiles_are_numpys():
     assert_allclose(_functionals.percentiles(contours)["p95"], np.percentile(contours, 95, axis=1))
 
 
+@pytest.mark.parametrize("length", [1, 2, 3, 7, 40])
+@pytest.mark.parametrize("mode", ["reflect", "mirror"])
+def test_the_running_median_is_scipys(length, mode):
+    found = median(around(HISS[:length], 11, repeats_ends=mode == "reflect"))
+    assert_allclose(found, ndimage.median_filter(HISS[:length], 11, mode=mode))
+
+
+@pytest.mark.parametrize("length", [1, 32, 100, RATE])
+def test_the_high_pass_is_butterworths(length):
+    expected = sosfilt(butter(2, 50, "highpass", fs=RATE, output="sos"), HISS[:length] + 1)
+    assert_allclose(_speech._without_rumble(HISS[:length] + 1), expected, atol=5e-6)
+
+
+def test_a_long_signal_is_filtered_as_in_one_piece(monkeypatch):
+    signal = (HISS + np.sin(np.arange(RATE) / 100)).astype(np.float32)
+    whole = _speech.isolate_speech(signal.copy()).samples
+    monkeypatch.setattr(_speech, "_BLOCK", 3001)
+    assert_allclose(_speech.isolate_speech(signal).samples, whole, atol=5e-6)
+
+
+def test_the_poles_are_found_however_they_lie():
+    rng = np.random.default_rng(0)
+    upper = rng.uniform(0.2, 0.999, (300, 5)) * np.exp(1j * rng.uniform(0, np.pi, (300, 5)))
+    poles = np.hstack([upper, upper.conj()])
+    poles[::2, [0, 5]] = rng.uniform(-1, 1, (150, 2))
+    found = _formants._roots(np.array([np.poly(x) for x in poles]).T).T
+    assert np.abs(poles[:, :, None] - found[:, None]).min(axis=2).max() < 1e-5
+
+
+@pytest.mark.parametrize("n_bins", [1, 2, 5, 24])
+def test_the_copies_transform_filters_and_scales_as_a_plain_one(n_bins):
+    signal, gain, fourier = HISS[:400] + 1, np.abs(HISS[:257]), _Transform(512 * n_bins)
+    plain = np.fft.rfft(np.pad(signal, (50, 0)), 512 * n_bins)
+    plain *= np.interp(np.arange(len(plain)) / n_bins, np.arange(257), gain)
+    plain *= np.sqrt(400 / np.mean(np.abs(plain) ** 2))
+    found = fourier.with_energy(fourier.filtered(fourier.spectrum(signal, 50), gain), 400)
+    assert_allclose(fourier.signal(found), np.fft.irfft(plain), atol=1e-5)
+
+
 def test_the_trend_is_made_of_legendres_polynomials():
     x = np.linspace(-1, 1, 2001)
     found = _functionals.trend(np.polynomial.Legendre([5, 1, -2, 3])(x)[None])
@@ -146,7 +190,7 @@ def test_the_rolloff_is_where_the_running_sum_passes():
     power = np.random.default_rng(0).integers(1, 30, (300, 257)).astype(np.float32) ** 3
     power[np.arange(223), np.arange(2, 225)] = 1e8  # so that every bin is the answer once
     running = power[:, 2:225].cumsum(axis=1, dtype=float)
-    found = _spectrum.spectral_shape(power, power @ mel_filters(32))
+    found, _ = _spectrum.describe_spectra(power)
     for percent in (50, 90):
         bins = 2 + (running > percent / 100 * running[:, -1:]).argmax(axis=1)
         assert_allclose(np.exp(found[f"log_rolloff_{percent}"]), bins * RATE / 512, rtol=1e-5)

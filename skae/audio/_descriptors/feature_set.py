@@ -1,148 +1,159 @@
 """Which statistics of which contours make up the acoustic features, and what each is called.
 
-A name is ``contour.frames.statistic``. Within a version it fixes its definition for good.
+A name is ``contour.frames.statistic``. Within an edition it fixes its definition for good.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skae._utils.typing import Array
 from skae.audio._descriptors import functionals as f
-from skae.audio._descriptors.contours import Contours, Group
+from skae.audio._descriptors.contours import Contours, Edition, measure_contours
 from skae.audio._descriptors.formants import N_FORMANTS
 from skae.audio._descriptors.prosody import intonation, pitch_profile, timing
-from skae.audio._descriptors.states import coincidence, find_states
-from skae.audio._descriptors.version import FeatureVersion
+from skae.audio._descriptors.spectrum import N_BANDS, N_MFCC
+from skae.audio._descriptors.speech import without_pauses
+from skae.audio._descriptors.states import STATES, coincidence, find_states
 
 _FEWEST_FRAMES = 3
-_N_LEADING_MFCC = 8
+#: Among the sound's contours: the spectrum's shape, the MFCCs, the first eight, and the bands.
+_N_SHAPES = 19
+_SHAPE, _CEPSTRUM = slice(_N_SHAPES), slice(_N_SHAPES, _N_SHAPES + N_MFCC)
+_LEADING, _BANDS = slice(_N_SHAPES, _N_SHAPES + 8), slice(-N_BANDS, None)
 
 Names = tuple[str, ...]
 
 
 class Features(NamedTuple):
-    """Some statistics, each with one value for each of some contours."""
+    """Statistics with a value for each of some contours, of which those in `kept` are features."""
 
     contours: Sequence[str]
     frames: str
-    statistics: Mapping[str, Array]
-
-    @classmethod
-    def of_one(cls, contour: str, frames: str, statistics: Mapping[str, float]) -> "Features":
-        values = np.array(list(statistics.values()))[:, None]
-        return cls([contour], frames, dict(zip(statistics, values, strict=True)))
+    statistics: Mapping[str, Any]
+    kept: slice = slice(None)
 
     @property
     def names(self) -> list[str]:
-        return [f"{x}.{self.frames}.{label}" for label in self.statistics for x in self.contours]
+        contours = self.contours[self.kept]
+        return [f"{x}.{self.frames}.{label}" for label in self.statistics for x in contours]
+
+    @property
+    def values(self) -> Array:
+        if len(self.contours) == 1:
+            return np.array(list(self.statistics.values()))
+        return np.concatenate([row[self.kept] for row in self.statistics.values()])
 
 
-def summarise(contours: Contours, pauses: Array, version: FeatureVersion) -> Iterator[Features]:
-    """Every feature of one clip, given the seconds of each pause that was cut out of it."""
-    pitch, row = contours.voice.row("pitch"), contours.spectrum.row
-    loudness = row("loudness")
-    yield from _voice_features(contours.voice, loudness, version)
-    yield Features.of_one("pitch", "contour", intonation(pitch, version.voice_step))
-    yield Features.of_one("timing", "all", timing(contours.voiced, row("level"), loudness, pauses))
-    if version.has_robust_statistics:
-        yield Features.of_one("pitch", "loud", pitch_profile(pitch, loudness**2))
-        yield from _robust_statistics(contours, loudness)
-        yield from _state_features(find_states(contours))
-    else:
-        yield from _plain_statistics(contours, loudness)
-
-
-def _robust_statistics(contours: Contours, loudness: Array) -> Iterator[Features]:
-    voiced, (names, values) = contours.voiced, contours.spectrum
-    whole = _distribution_and_trend(values) | f.modulation(values) | f.ends(values, loudness)
-    yield Features(names, "all", whole)
-    yield Features(names, "loud", f.weighted_moments(values, f.delta(values), loudness**2))
-    yield Features(names, "voiced", f.moments(_only(values, voiced)))
-    yield Features(names, "unvoiced", f.moments(_only(values, ~voiced)))
-
-    names, values = contours.cepstrum
-    yield Features(names, "all", f.moments(values))
-    yield Features(names, "voiced", f.moments(spoken := _only(values, voiced)) | f.trend(spoken))
-    yield from _covariances(names, values, 0.3, 0.3)
-
-    names, values = contours.bands
-    yield Features(names, "all", f.moments(values) | f.modulation(values))
-    yield from _covariances(names, values / values.mean(axis=1, keepdims=True), 3e-3, 1e-4)
-
-
-def _state_features(states: Group) -> Iterator[Features]:
-    names, values = states
-    together, order = coincidence(values)
-    yield Features(names, "states", {"share": values.mean(axis=1)})
-    yield _pairs(names, "states", "covariance", together)
-    yield _pairs(names, "states", "lead", order, offset=1)
-
-
-def _plain_statistics(contours: Contours, loudness: Array) -> Iterator[Features]:
-    voiced, (names, values) = contours.voiced, contours.spectrum
-    slopes = f.delta(values)
-    yield Features(names, "all", _distribution_and_trend(values) | f.modulation(values))
-    yield Features(names, "loud", f.weighted_moments(values, slopes, loudness**2))
-    yield Features(names, "voiced", _distribution_and_trend(_only(values, voiced)))
-    yield Features(names, "unvoiced", f.moments(_only(values, ~voiced)))
-    yield Features(names, "delta", f.percentiles(slopes) | f.skewness(slopes))
-    yield Features(names, "voiced_delta", f.moments(_only(slopes, voiced)))
-
-    names, values = contours.cepstrum
-    slopes, leading = f.delta(values), slice(_N_LEADING_MFCC)
-    yield Features(names, "all", f.moments(values))
-    yield Features(names, "loud", f.weighted_moments(values, slopes, loudness**2))
-    yield Features(names, "voiced", f.moments(spoken := _only(values, voiced)) | f.trend(spoken))
-    yield Features(names, "voiced_delta", f.moments(_only(slopes, voiced)))
-    yield from _covariances(names, values, 0.3, 0.3)
-    yield _pairs(names[leading], "all", "lead", f.lead(values[leading], slopes[leading]), offset=1)
-
-    names, values = contours.bands
-    yield Features(names, "all", f.moments(values) | f.modulation(values))
-
-
-def _covariances(
-    names: Names, values: Array, floor: float, floor_of_slopes: float
-) -> Iterator[Features]:
-    yield _pairs(names, "all", "log_covariance", f.log_covariance(values, floor))
-    slopes = f.delta(values)
-    yield _pairs(names, "delta", "log_covariance", f.log_covariance(slopes, floor_of_slopes))
-
-
-def _voice_features(group: Group, loudness: Array, version: FeatureVersion) -> Iterator[Features]:
-    """All are 0 for a clip with no voiced frame, such as a whisper."""
-    voiced = np.flatnonzero(~np.isnan(group.row("pitch")))
-    if not len(voiced):
-        steady = Group(group.names, np.zeros((len(group.names), _FEWEST_FRAMES)))
-        for features in _voice_features(steady, np.ones(_FEWEST_FRAMES), version):
-            zeros = np.zeros(len(features.contours))
-            yield features._replace(statistics=dict.fromkeys(features.statistics, zeros))
+def describe(speech: Array, edition: Edition) -> Iterator[Features]:
+    """Every feature of one clip's speech."""
+    speech, pauses = without_pauses(speech) if edition.is_robust else (speech, np.empty(0))
+    sound, voice = measure_contours(speech, edition)
+    pitch, loudness = voice.row("pitch"), sound.row("loudness")
+    voiced = np.isfinite(pitch)
+    yield from _voice_features(voice, voiced, loudness, edition)
+    yield Features(["pitch"], "contour", intonation(pitch, edition.voice_step))
+    yield Features(["timing"], "all", timing(voiced, sound.row("level"), loudness, pauses))
+    if not edition.is_robust:
+        yield from _plain_statistics(sound, voiced)
         return
-    values = group.values[:, voiced]
+    yield Features(["pitch"], "loud", pitch_profile(pitch, loudness**2))
+    yield from _robust_statistics(sound, voiced)
+    share, together, order = coincidence(find_states(sound, pitch))
+    yield Features(STATES, "states", {"share": share})
+    yield _pairs(STATES, "states", "covariance", together)
+    yield _pairs(STATES, "states", "lead", order, offset=1)
+
+
+def _robust_statistics(sound: Contours, voiced: Array) -> Iterator[Features]:
+    (names, values), loudness = sound, sound.row("loudness")
+    shape, slopes, tempi = values[_SHAPE], f.delta(values), f.modulation(values)
+    whole, loud, spoken, unspoken = _moments_by_kind(values, slopes, loudness, voiced)
+    details = f.percentiles(shape) | f.trend(shape) | tempi | f.ends(shape, loudness)
+    yield Features(names, "all", whole | details, _SHAPE)
+    yield Features(names, "loud", loud, _SHAPE)
+    yield Features(names, "voiced", spoken, _SHAPE)
+    yield Features(names, "unvoiced", unspoken, _SHAPE)
+
+    yield Features(names, "all", whole, _CEPSTRUM)
+    yield Features(names, "voiced", spoken | f.trend(values[:, _enough(voiced)]), _CEPSTRUM)
+    yield from _covariances(names[_CEPSTRUM], [values[_CEPSTRUM], slopes[_CEPSTRUM]], [0.3, 0.3])
+
+    yield Features(names, "all", whole | tempi, _BANDS)
+    relative = [values[_BANDS], slopes[_BANDS]] / whole["mean"][_BANDS, None]
+    yield from _covariances(names[_BANDS], relative, [3e-3, 1e-4])
+
+
+def _plain_statistics(sound: Contours, voiced: Array) -> Iterator[Features]:
+    names, values = sound
+    slopes, tempi, in_voice = f.delta(values), f.modulation(values), values[:, _enough(voiced)]
+    whole, loud, spoken, unspoken = _moments_by_kind(values, slopes, sound.row("loudness"), voiced)
+    course, spoken_slopes = f.trend(in_voice), f.moments(slopes[:, _enough(voiced)])
+    yield Features(names, "all", whole | f.percentiles(values) | f.trend(values) | tempi, _SHAPE)
+    yield Features(names, "loud", loud, _SHAPE)
+    yield Features(names, "voiced", spoken | f.percentiles(in_voice) | course, _SHAPE)
+    yield Features(names, "unvoiced", unspoken, _SHAPE)
+    yield Features(names, "delta", f.percentiles(slopes) | f.skewness(slopes), _SHAPE)
+    yield Features(names, "voiced_delta", spoken_slopes, _SHAPE)
+
+    yield Features(names, "all", whole, _CEPSTRUM)
+    yield Features(names, "loud", loud, _CEPSTRUM)
+    yield Features(names, "voiced", spoken | course, _CEPSTRUM)
+    yield Features(names, "voiced_delta", spoken_slopes, _CEPSTRUM)
+    yield from _covariances(names[_CEPSTRUM], [values[_CEPSTRUM], slopes[_CEPSTRUM]], [0.3, 0.3])
+    yield _pairs(names[_LEADING], "all", "lead", f.lead(values[_LEADING], slopes[_LEADING]), 1)
+
+    yield Features(names, "all", whole | tempi, _BANDS)
+
+
+def _moments_by_kind(
+    values: Array, slopes: Array, loudness: Array, voiced: Array
+) -> list[f.Statistics]:
+    """Those of all frames, and of the loud, the voiced and the unvoiced ones."""
+    weights = np.array([np.ones(len(voiced)), loudness**2, _enough(voiced), _enough(~voiced)])
+    weights /= weights.sum(axis=1, keepdims=True)
+    found = f.weighted_moments(values, weights)
+    found[1]["log_speed"] = f.soft_log(np.abs(slopes) @ weights[1].astype(np.float32))
+    return found
+
+
+def _enough(chosen: Array) -> Array:
+    """The chosen frames, or all of them if the clip has hardly any of that kind."""
+    return chosen | (np.count_nonzero(chosen) < _FEWEST_FRAMES)
+
+
+def _voice_features(
+    voice: Contours, voiced: Array, loudness: Array, edition: Edition
+) -> Iterator[Features]:
+    """All are 0 for a clip with no voiced frame, such as a whisper."""
+    names, values = voice.names, voice.values.compress(voiced, axis=1)
+    if not values.size:
+        steady, ones = Contours(names, np.zeros((len(names), 1))), np.ones(1)
+        for features in _voice_features(steady, ones > 0, ones, edition):
+            zeros = dict.fromkeys(features.statistics, np.zeros(len(names)))
+            yield features._replace(statistics=zeros)
+        return
     if (missing := np.isnan(values)).any():  # formants that were not found
         usual = np.nansum(values, axis=1) / (~missing).sum(axis=1).clip(1)
         values = np.where(missing, usual[:, None].astype(values.dtype), values)
 
-    # Formants that are not detailed come last, and get few statistics.
-    n_main = len(group.names) - N_FORMANTS * sum(not x.is_detailed for x in version.formants)
-    names, main, rest = group.names[:n_main], values[:n_main], values[n_main:]
-    steps = np.abs(np.diff(main))[:, np.diff(voiced) == 1]
-    ends = f.ends(main, loudness[voiced]) if version.has_robust_statistics else {}
-    yield Features(names, "voiced", _distribution_and_trend(main) | ends)
-    yield Features(names, "step", f.moments(steps if steps.size else 0 * main))
-    yield Features(group.names[n_main:], "voiced", f.moments(rest) | f.percentiles(rest))
+    spread = f.moments(values) | f.percentiles(values)
+    course = f.trend(values) | (f.ends(values, loudness[voiced]) if edition.is_robust else {})
+    is_next = np.diff(voiced.nonzero()[0]) == 1
+    steps = np.abs(values[:, 1:] - values[:, :-1]).compress(is_next, axis=1)
+    # The formants of further analyses come last, and get few statistics.
+    n_main = len(names) - N_FORMANTS * (len(edition.formants) - 1)
+    yield Features(names, "voiced", spread | course, slice(n_main))
+    yield Features(names, "step", f.moments(steps if steps.size else 0 * values), slice(n_main))
+    yield Features(names, "voiced", spread, slice(n_main, None))
 
 
-def _distribution_and_trend(values: Array) -> f.Statistics:
-    return f.moments(values) | f.percentiles(values) | f.trend(values)
-
-
-def _only(values: Array, chosen: Array) -> Array:
-    """The chosen frames, or all of them if the clip has hardly any of that kind."""
-    return values[:, chosen] if np.count_nonzero(chosen) >= _FEWEST_FRAMES else values
+def _covariances(names: Names, values_and_slopes: Any, floors: list[float]) -> Iterator[Features]:
+    of_values, of_slopes = f.log_covariance(np.array(values_and_slopes, float), np.array(floors))
+    yield _pairs(names, "all", "log_covariance", of_values)
+    yield _pairs(names, "delta", "log_covariance", of_slopes)
 
 
 def _pairs(names: Names, frames: str, label: str, matrix: Array, offset: int = 0) -> Features:

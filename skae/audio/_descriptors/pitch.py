@@ -2,10 +2,16 @@
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import median_filter
 
 from skae._utils.typing import Array
-from skae.audio._descriptors.frames import even_transform, frequencies, hann, refine_peaks
+from skae.audio._descriptors.frames import (
+    around,
+    even_transform,
+    frequencies,
+    hann,
+    median,
+    refine_peaks,
+)
 from skae.audio._io.load import RATE
 
 #: Three periods of the lowest pitch, and room in the transform for one more.
@@ -18,6 +24,7 @@ _VOICED = 0.5
 _CLEARLY_VOICED = 0.7
 _QUIETEST_VOICE = 10 ** (-28 / 10)
 _OCTAVE_BONUS = 0.03
+_OCTAVE_COSTS = _OCTAVE_BONUS * np.log2(np.arange(N_FFT).clip(1))
 _JUMP_COST = 0.25
 #: In hops: the shortest voiced stretch, and the span of the running median.
 _SHORTEST_RUN, _TREND = 3, 21
@@ -38,14 +45,14 @@ def track_pitch(power: Array, step: int) -> tuple[Array, Array]:
     octaves = np.log2(pitch)
     score = strength + _OCTAVE_BONUS * octaves
     rows = np.arange(len(power))
-    audible = power.sum(axis=1) > _QUIETEST_VOICE
+    audible = np.einsum("ij->i", power) > _QUIETEST_VOICE
 
     best = score.argmax(axis=1)
     clear = audible & (strength[rows, best] > _CLEARLY_VOICED)
     if clear.any():
-        trend = median_filter(octaves[rows, best][clear], _TREND // step | 1, mode="mirror")
+        trend = median(around(octaves[rows, best][clear], _TREND // step | 1, repeats_ends=False))
         distance = np.abs(octaves - np.interp(rows, rows[clear], trend)[:, None])
-        best = (score - _JUMP_COST * (distance - 0.25).clip(0)).argmax(axis=1)
+        best = (score - _JUMP_COST * np.maximum(distance - 0.25, 0)).argmax(axis=1)
 
     pitch, strength = pitch[rows, best], strength[rows, best].clip(0, 1)
     voiced = audible & (strength > _VOICED)
@@ -58,24 +65,23 @@ def _candidates(power: Array) -> tuple[Array, Array]:
     correlation = even_transform(power * _LOW_PASS)[:, :n_lags] * (_TAPER[0] / _TAPER[:n_lags])
     correlation /= correlation[:, :1] + 1e-12 * N_FFT
 
-    flat = correlation.ravel()
-    rises = flat[1:] > flat[:-1]
-    peaks = np.flatnonzero(rises[:-1] > rises[1:]) + 1
+    rises = correlation.ravel()[1:] > correlation.ravel()[:-1]
+    peaks = (rises[:-1] > rises[1:]).nonzero()[0] + 1
     lags = peaks % n_lags
     peaks = peaks[(lags >= shortest) & (lags < n_lags - 1)]
     rows, lags = np.divmod(peaks, n_lags)
-    cost = _OCTAVE_BONUS * np.log2(lags) - flat[peaks]
-    order = np.argsort(rows + np.arctan(cost) / np.pi)  # by frame, then by cost
-    rank = np.arange(len(rows)) - rows.searchsorted(rows)
-    chosen, rank = order[rank < _N_CANDIDATES], rank[rank < _N_CANDIDATES]
-    shift, height = refine_peaks(flat, peaks[chosen])
+    cost = _OCTAVE_COSTS[lags] - correlation.take(peaks)
+    order = np.argsort(rows + cost / (2 + 2 * np.abs(cost)))  # by frame, then by cost
+    rank = np.arange(len(rows)) - rows.searchsorted(np.arange(len(power)))[rows]
+    chosen, slots = order[rank < _N_CANDIDATES], (rows * _N_CANDIDATES + rank)[rank < _N_CANDIDATES]
+    shift, height = refine_peaks(correlation, peaks[chosen])
 
     # A frame with fewer peaks fills up with candidates that cannot win.
     shape = len(power), _N_CANDIDATES
     pitch, strength = np.full(shape, LOWEST, float), np.full(shape, -1.0)
-    pitch[rows[chosen], rank] = RATE / (lags[chosen] + shift)
+    pitch.put(slots, RATE / (lags[chosen] + shift))
     # A height above 1 is an artefact of the window.
-    strength[rows[chosen], rank] = np.minimum(height, 1 / np.maximum(height, 1))
+    strength.put(slots, np.minimum(height, 1 / np.maximum(height, 1)))
     return pitch, strength
 
 

@@ -1,20 +1,16 @@
 """The shape of the pitch contour, and the timing of speech."""
 
+import math
+from typing import Any
+
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
 
 from skae._utils.typing import Array
-from skae.audio._descriptors.frames import FRAME_RATE
-from skae.audio._descriptors.functionals import (
-    delta,
-    median,
-    modulation,
-    percentiles,
-    skewness,
-    soft_log,
-)
-from skae.audio._descriptors.pauses import runs
+from skae.audio._descriptors import functionals as f
+from skae.audio._descriptors.frames import FRAME_RATE, around, median, runs
 
+#: Smooths the loudness, so that a syllable has one peak.
+_BELL = np.exp(-0.5 * (np.arange(-12, 13) / 3) ** 2)
 _EDGE = 8  # voiced frames that count as the start or the end
 _GLIDE = 0.1  # semitones a frame
 _PERCENTILES = np.array([5, 15, 30, 50, 70, 85, 95])
@@ -31,38 +27,38 @@ _PROFILE = [
 ]
 
 
-def intonation(pitch: Array, step: int) -> dict[str, float]:
+def intonation(pitch: Array, step: int) -> dict[str, Any]:
     """Describe a contour in semitones that is NaN where unvoiced, measured every `step` frames."""
-    voiced = np.flatnonzero(~np.isnan(pitch))
+    [voiced] = np.isfinite(pitch).nonzero()
     if not len(voiced):
         return dict.fromkeys(intonation(np.zeros(3), 1), 0.0)
     values = pitch[voiced]
     middle = median(values)
-    smooth = np.interp(np.arange(len(pitch)), voiced, median_filter(values, 5))
-    slope = delta(smooth)[voiced]
-    steps = np.diff(pitch)
+    smooth = np.interp(np.arange(len(pitch)), voiced, median(around(values, 5)))
+    slope = f.delta(smooth)[voiced]
+    steps = pitch[1:] - pitch[:-1]
     steps = steps[np.abs(steps) < 3]  # no gaps, and no tracking errors
-    steps = np.append(steps, [0.0] * (1 + step))
+    steps = np.concatenate([steps, np.zeros(1 + step)])
     sixths = np.array_split(np.repeat(values, 6) if len(values) < 6 else values, 6)
-    spread = percentiles(values[None] - middle)
+    spread = f.percentiles(values - middle)
     start, end = median(values[:_EDGE]), median(values[-_EDGE:])
     return {
         "start": start,
         "end": end,
         "end_above_median": end - middle,
-        "p5_above_median": spread["p5"][0],
-        "p95_above_median": spread["p95"][0],
+        "p5_above_median": spread["p5"],
+        "p95_above_median": spread["p95"],
         **{f"sixth{n}_above_median": median(part) - middle for n, part in enumerate(sixths, 1)},
         "time_of_peak": smooth.argmax() / len(pitch),
         "time_of_trough": smooth.argmin() / len(pitch),
-        "rising_share": np.mean(slope > _GLIDE),
-        "falling_share": np.mean(slope < -_GLIDE),
-        "mean_step": steps.mean(),
-        "log_median_step": np.log(median(np.abs(steps)) + 1e-3),
-        "log_median_bend": np.log(median(np.abs(np.diff(steps[::step]))) + 1e-3),
-        **{f"slope_{name}": value[0] for name, value in percentiles(slope[None]).items()},
-        **{name: value[0] for name, value in modulation(smooth[None]).items()},
-        **{name: value[0] for name, value in skewness(values[None]).items()},
+        "rising_share": np.count_nonzero(slope > _GLIDE) / len(slope),
+        "falling_share": np.count_nonzero(slope < -_GLIDE) / len(slope),
+        "mean_step": steps.sum() / len(steps),
+        "log_median_step": f.soft_log(median(np.abs(steps))),
+        "log_median_bend": f.soft_log(median(np.abs(np.diff(steps[::step])))),
+        **{f"slope_{name}": value for name, value in f.percentiles(slope).items()},
+        **f.modulation(smooth),
+        **f.skewness(values),
     }
 
 
@@ -71,23 +67,23 @@ def pitch_profile(pitch: Array, emphasis: Array) -> dict[str, float]:
 
     The loud frames are those that noise and echoes disturb least.
     """
-    voiced = np.flatnonzero(~np.isnan(pitch))
+    [voiced] = np.isfinite(pitch).nonzero()
     if not len(voiced):
         return dict.fromkeys(_PROFILE, 0.0)
     values, weights = pitch[voiced], emphasis[voiced] / emphasis[voiced].sum()
     order = values.argsort()
     levels = np.interp(_PERCENTILES / 100, weights[order].cumsum(), values[order])
     middle = levels[_PERCENTILES == 50]
-    steps = np.diff(pitch, prepend=np.nan)
+    steps = pitch - np.concatenate([[np.nan], pitch[:-1]])
     is_smooth = np.abs(steps) < 3  # no gaps, and no tracking errors
-    glides = np.arcsinh(10 * uniform_filter1d(np.where(is_smooth, steps, 0), 5))
+    glides = np.arcsinh(around(np.where(is_smooth, steps, 0), 5)[voiced] @ np.full(5, 10 / 5))
     profile = [
         levels,
         levels[_PERCENTILES != 50] - middle,
-        soft_log(levels[_PERCENTILES == 85] - levels[_PERCENTILES == 15]),
+        f.soft_log(levels[_PERCENTILES == 85] - levels[_PERCENTILES == 15]),
         _histogram(values, weights, _HEIGHTS),
         _histogram(values - middle, weights, _EXCURSIONS),
-        _histogram(glides[voiced], weights * is_smooth[voiced], _GLIDES),
+        _histogram(glides, weights * is_smooth[voiced], _GLIDES),
     ]
     return dict(zip(_PROFILE, np.concatenate(profile).tolist(), strict=True))
 
@@ -98,26 +94,27 @@ def timing(voiced: Array, level: Array, loudness: Array, cut_pauses: Array) -> d
     `cut_pauses` are the seconds of those that are not among the frames. Only pausing counts them.
     """
     seconds = len(voiced) / FRAME_RATE
-    smooth = gaussian_filter1d(loudness, 3)
+    smooth = np.vecdot(around(loudness, len(_BELL)), _BELL / _BELL.sum()).astype(np.float32)
     inner = smooth[1:-1]
     top = np.interp(0.98 * (len(smooth) - 1), np.arange(len(smooth)), np.sort(smooth))
     peaks = (inner > smooth[:-2]) & (inner > smooth[2:]) & (inner > 0.4 * top)
-    features = {"log_seconds": np.log(seconds), "syllables_per_second": peaks.sum() / seconds}
+    features = {"log_seconds": math.log(seconds), "syllables_per_second": peaks.sum() / seconds}
     kinds = {"voiced": voiced, "unvoiced": ~voiced, "pause": level < -25, "stress": level > 0}
     for kind, marked in kinds.items():
         starts, stops = runs(marked)
-        cut = cut_pauses * FRAME_RATE if kind == "pause" else cut_pauses[:0]
-        lengths, n_frames = np.concatenate([stops - starts, cut]), len(voiced) + cut.sum()
-        mean = lengths.sum() / max(1, len(lengths))
-        deviation = np.sqrt((lengths - mean) @ (lengths - mean) / max(1, len(lengths)))
-        features[f"{kind}_share"] = lengths.sum() / n_frames
+        cut = (cut_pauses * FRAME_RATE).tolist() if kind == "pause" else []
+        lengths, n_frames = (stops - starts).tolist() + cut, len(voiced) + sum(cut)
+        mean = sum(lengths) / max(1, len(lengths))
+        deviation = math.sqrt(sum((x - mean) ** 2 for x in lengths) / max(1, len(lengths)))
+        features[f"{kind}_share"] = sum(lengths) / n_frames
         features[f"{kind}_runs_per_second"] = len(lengths) * FRAME_RATE / n_frames
-        for name, value in (("mean", mean), ("sd", deviation), ("max", lengths.max(initial=0))):
-            features[f"{kind}_run_log_{name}"] = np.log1p(value)
+        for name, value in (("mean", mean), ("sd", deviation), ("max", max(lengths, default=0))):
+            features[f"{kind}_run_log_{name}"] = math.log1p(value)
     return features
 
 
 def _histogram(values: Array, weights: Array, centres: Array) -> Array:
     """The square root of the weight in each bin. The bins are bells that overlap."""
-    distances = (values - centres[:, None]) * (1.5 / (centres[1] - centres[0]))
-    return np.sqrt(np.exp(-np.minimum(distances**2 / 2, 40)) @ weights / (weights.sum() or 1))
+    squares = np.subtract(values, centres[:, None], dtype=np.float32) ** 2
+    exponents = squares * float(-0.5 * (1.5 / (centres[1] - centres[0])) ** 2)
+    return np.sqrt(np.exp(np.maximum(exponents, -40)) @ weights / (weights.sum() or 1))

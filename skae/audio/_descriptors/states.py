@@ -6,11 +6,11 @@ states, which come in opposite pairs. Their bounds keep one wild frame from coun
 """
 
 import numpy as np
-from scipy.ndimage import correlate1d
 
 from skae._utils.typing import Array
-from skae.audio._descriptors.contours import Contours, Group
-from skae.audio._descriptors.functionals import centre, median
+from skae.audio._descriptors.contours import Contours
+from skae.audio._descriptors.frames import around, median
+from skae.audio._descriptors.functionals import centre
 
 #: For each curve of `_curves`: the states above and below its usual value, that value, and the
 #: distance from it at which a frame is half in one of them.
@@ -28,42 +28,36 @@ _OPPOSITES = (
     ("flat", "peaked", 0, 3.6),
 )
 _ABOVE, _BELOW, *_NUMBERS = zip(*_OPPOSITES, strict=True)
+STATES = _ABOVE + _BELOW
 _USUAL, _HALFWAY = np.array(_NUMBERS, np.float32)[..., None]
 _STEEPNESS = 1.5
-_SLOPE = np.array([-0.5, 0, 0.5])
-#: The slope after smoothing over about a syllable.
+#: The slope at a frame, and that after smoothing over about a syllable.
 _BELL = np.exp(-0.5 * (np.arange(-20, 21) / 5) ** 2)
-_SLOW_SLOPE = np.convolve(_BELL / _BELL.sum(), _SLOPE)
+_SLOPES = np.array([np.convolve(x / x.sum(), [-0.5, 0, 0.5]) for x in (_BELL == 1, _BELL)], "f4")
 #: In frames: about half a syllable.
 _LAG = 12
 
 
-def find_states(contours: Contours) -> Group:
-    """How far each frame is in each state, from 0 to 1."""
-    excess = (_curves(contours) - _USUAL) / _HALFWAY
-    values = np.tanh(_STEEPNESS * (np.concatenate([excess, -excess]) - 1)) / 2 + 0.5
-    return Group(_ABOVE + _BELOW, values)
+def find_states(sound: Contours, pitch: Array) -> Array:
+    """How far each frame is in each of the `STATES`, from 0 to 1."""
+    excess = (_curves(sound, pitch) - _USUAL) / _HALFWAY
+    return np.tanh(_STEEPNESS * (np.concatenate([excess, -excess]) - 1)) / 2 + 0.5
 
 
-def coincidence(states: Array) -> tuple[Array, Array]:
-    """The states' covariance, and how much likelier j is to follow i than to come before it."""
+def coincidence(states: Array) -> tuple[Array, Array, Array]:
+    """Their means, their covariance, and how much likelier j is to follow i than to precede it."""
     centred, n_frames = centre(states), states.shape[1]
     later = centred[:, :-_LAG] @ centred[:, _LAG:].T / n_frames
-    return centred @ centred.T / n_frames, later - later.T
+    return states.sum(axis=1) / n_frames, centred @ centred.T / n_frames, later - later.T
 
 
-def _curves(contours: Contours) -> Array:
-    row, pitch = contours.spectrum.row, contours.voice.row("pitch")
-    melody, voiced = np.zeros_like(pitch), np.flatnonzero(contours.voiced)
+def _curves(sound: Contours, pitch: Array) -> Array:
+    row, melody, [voiced] = sound.row, np.zeros_like(pitch), np.isfinite(pitch).nonzero()
     if len(voiced):
         melody[:] = np.interp(np.arange(len(pitch)), voiced, pitch[voiced])
-    prosody = np.array([row("level"), melody - median(melody)])
-    return np.concatenate(
-        [
-            prosody,
-            correlate1d(prosody, _SLOPE, mode="nearest"),
-            correlate1d(prosody, _SLOW_SLOPE),
-            [row("periodicity"), row("flux")],
-            centre(np.array([row("alpha_ratio"), row("share_0_250"), row("flatness")])),
-        ]
+    prosody = row("level"), melody - median(melody)
+    (onset, swelling), (upstep, rising) = (_SLOPES @ around(x, len(_BELL) + 2).T for x in prosody)
+    timbre = centre(np.array([row("alpha_ratio"), row("share_0_250"), row("flatness")]))
+    return np.array(
+        [*prosody, onset, upstep, swelling, rising, row("periodicity"), row("flux"), *timbre]
     )

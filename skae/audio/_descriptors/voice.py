@@ -10,6 +10,7 @@ import numpy as np
 
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import (
+    TO_DB,
     decibels,
     even_transform,
     frequencies,
@@ -18,6 +19,7 @@ from skae.audio._descriptors.frames import (
     windows,
 )
 from skae.audio._descriptors.pitch import HIGHEST, LOWEST, N_FFT
+from skae.audio._descriptors.spectrum import FLOOR
 from skae.audio._io.load import RATE
 
 _LONGEST_PERIOD = RATE // LOWEST + 2
@@ -26,12 +28,34 @@ _SIDES = np.array([[-1], [1]])
 _QUEFRENCIES = np.arange(RATE // HIGHEST - 2, _LONGEST_PERIOD + 2)
 #: An orthonormal basis of the straight lines over those.
 _LINES = np.linalg.qr(np.vander(_QUEFRENCIES, 2))[0].astype(np.float32)
-HARMONIC_BANDS = tuple(pairwise((0, 500, 1000, 2000, 4000)))
-_HERTZ = frequencies(N_FFT)[frequencies(N_FFT) < HARMONIC_BANDS[-1][1]]
-_IN_BAND = np.array([(low <= _HERTZ) & (high > _HERTZ) for low, high in HARMONIC_BANDS], np.float32)
+_BANDS = tuple(pairwise((0, 500, 1000, 2000, 4000)))
+_HERTZ = frequencies(N_FFT)[frequencies(N_FFT) < _BANDS[-1][1]]
+_IN_BAND = np.array([(low <= _HERTZ) & (high > _HERTZ) for low, high in _BANDS], np.float32)
 
 
-def perturbation(signal: Array, centres: Array, pitch: Array) -> tuple[Array, Array]:
+def voice_quality(
+    speech: Array, centres: Array, pitch: Array, periodicity: Array, power: Array
+) -> dict[str, Array]:
+    """For the frames at these samples of the speech. Their `power` is overwritten."""
+    power += FLOOR / 2
+    log_power = np.log(power)
+    jitter, shimmer = _perturbation(speech, centres, pitch)
+    h1, h2, h4 = TO_DB * _highest_near(log_power, np.multiply.outer([1, 2, 4], pitch) / _HERTZ[1])
+    harmonicity = zip(_BANDS, _band_harmonicity(power, pitch), strict=True)
+    return {
+        "pitch": 12 * np.log2(pitch / 55),
+        "log_jitter": np.log(jitter + 0.002),
+        "log_shimmer": np.log(shimmer + 0.01),
+        "hnr_0_1500": decibels(periodicity / (1.001 - periodicity)),
+        "cpp": _cepstral_peak_prominence(log_power, pitch),
+        "h1_h2": h1 - h2,
+        "h2_h4": h2 - h4,
+        "h1_share": h1 - decibels(np.einsum("ij->i", power)),
+        **{f"harmonicity_{low}_{high}": values for (low, high), values in harmonicity},
+    }
+
+
+def _perturbation(signal: Array, centres: Array, pitch: Array) -> tuple[Array, Array]:
     """Jitter and shimmer, as fractions, around the glottal pulse nearest to each centre.
 
     That cycle is slid over the one before and the one after it, which gives two successive
@@ -61,20 +85,15 @@ def perturbation(signal: Array, centres: Array, pitch: Array) -> tuple[Array, Ar
     return np.abs(earlier + later) / period, shimmer
 
 
-def cepstral_peak_prominence(log_power: Array, pitch: Array) -> Array:
+def _cepstral_peak_prominence(log_power: Array, pitch: Array) -> Array:
     """Height of the cepstral peak at the pitch period, in dB above the cepstrum's trend."""
-    cepstrum = even_transform(log_power)[:, _QUEFRENCIES[0] : _QUEFRENCIES[-1] + 1] / N_FFT
-    cepstrum = decibels(np.square(cepstrum, out=cepstrum))
+    cepstrum = even_transform(log_power)[:, _QUEFRENCIES[0] : _QUEFRENCIES[-1] + 1]
+    cepstrum = decibels(np.square(cepstrum * (TO_DB / N_FFT)))
     cepstrum -= cepstrum @ _LINES @ _LINES.T
     return _highest_near(cepstrum, RATE / pitch - _QUEFRENCIES[0])
 
 
-def harmonic_levels(log_power: Array, pitch: Array, harmonics: Array) -> Array:
-    """The level in dB of the given harmonics, one row each."""
-    return _highest_near(log_power, harmonics[:, None] * pitch / _HERTZ[1])
-
-
-def band_harmonicity(power: Array, pitch: Array) -> Array:
+def _band_harmonicity(power: Array, pitch: Array) -> Array:
     """A row for each band: 1 if all of it lies on harmonics, 0 if they do not stand out."""
     magnitude = np.sqrt(power[:, : len(_HERTZ)])
     on_comb = magnitude * np.cos((2 * np.pi / pitch).astype(np.float32)[:, None] * _HERTZ)
@@ -84,4 +103,4 @@ def band_harmonicity(power: Array, pitch: Array) -> Array:
 def _highest_near(curves: Array, position: Array) -> Array:
     n_curves, length = curves.shape
     at = np.rint(position).astype(int).clip(1, length - 2) + length * np.arange(n_curves)
-    return np.maximum(np.maximum(curves.take(at - 1), curves.take(at)), curves.take(at + 1))
+    return curves.take(np.add.outer([-1, 0, 1], at)).max(axis=0)

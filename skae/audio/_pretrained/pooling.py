@@ -11,8 +11,7 @@ from scipy.signal import butter, sosfilt
 from skae._utils.threads import thread_map
 from skae._utils.typing import Array
 from skae.audio._descriptors.mel import TOP, mel_filters
-from skae.audio._descriptors.pauses import without_pauses
-from skae.audio._descriptors.speech import envelope, isolate_speech
+from skae.audio._descriptors.speech import envelope, isolate_speech, without_pauses
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint
 from skae.audio._pretrained.chunk import Chunk
