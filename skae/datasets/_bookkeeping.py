@@ -1,12 +1,23 @@
-"""Columns of numbers that say which row this is, rather than what it is like."""
+"""Columns that say which row this is, rather than what it is like."""
+
+import re
 
 import numpy as np
 import pandas as pd
 
+from skae._utils.cells import tidy
 from skae._utils.typing import Array
 
+_HEADERS = re.compile(
+    r"(.*[ _.])?(id|index|fold|split)|row|no\.?|nr\.?|number|#|unnamed.*|x|\.\.\.\d+|start|end|"
+    r"path|file|filename|name|recording|clip|speaker|participant|subject|frame(time|index)|"
+)
 #: Fewer different values than this can be in order, or in a row, by accident.
 _FEWEST = 8
+
+
+def is_bookkeeping(header: str) -> bool:
+    return bool(_HEADERS.fullmatch(tidy(header).lower()))
 
 
 def holds_bookkeeping(column: Array) -> bool:

@@ -1,25 +1,22 @@
 """A set of labelled recordings."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from skae._utils.cells import find_missing, one_spelling, person, tidy
 from skae._utils.codes import find_code
+from skae._utils.options import notes
 from skae._utils.typing import Array
 from skae.audio import Segment
-from skae.datasets._bookkeeping import holds_bookkeeping
+from skae.datasets._bookkeeping import holds_bookkeeping, is_bookkeeping
 from skae.datasets._numbers import parse_numbers, refuse_slips
 
 ROLES = ("path", "label", "speaker", "category", "start", "end")
-_BOOKKEEPING = re.compile(
-    r"(.*[ _.])?(id|index|fold|split)|row|no\.?|nr\.?|number|#|unnamed.*|x|\.\.\.\d+|start|end|"
-    r"path|file|filename|name|recording|clip|speaker|participant|subject|frame(time|index)|"
-)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,6 +65,8 @@ class Corpus:
         With `voice`, a row for each recording: its "path" and roles; its "marks"; the voice's
         "seconds_marked" and "seconds_found"; "seconds_others", "seconds_unassigned" and
         "seconds_declined"; its "check" and whether it "passed"; then measures of the conversation.
+    marks : mapping, optional
+        With `voice`, the start and end of each person's marked turns, by recording and name.
 
     See Also
     --------
@@ -99,6 +98,7 @@ class Corpus:
     people: frozenset[str] = frozenset()
     as_written: bool = False
     visits: pd.DataFrame | None = None
+    marks: Mapping[Path, Mapping[str, Array]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -289,28 +289,41 @@ def is_divided(corpus: Corpus) -> bool:
 
 def whole_recordings(corpus: Corpus, divider: str) -> list[Path]:
     """The recordings of a corpus that is yet to be divided into stretches."""
-    if not corpus.has_recordings or "start" in corpus.table:
-        raise ValueError(
-            f"{corpus.name}: {divider} needs one row for each whole recording, but these rows are "
-            f"{'segments or channels' if corpus.has_recordings else 'features'}."
-        )
-    return list(corpus.table["path"])
+    if corpus.has_recordings and all(x == Segment(x.path) for x in segments_of(corpus.table)):
+        return list(corpus.table["path"])
+    raise ValueError(
+        f"{corpus.name}: {divider} needs one row for each whole recording, but these rows are "
+        f"{'segments or channels' if corpus.has_recordings else 'features'}."
+    )
 
 
-def divide(whole: Corpus, stretches: Corpus) -> Corpus:
-    """A row for each stretch, with all that is known of its recording."""
-    own = ["path", *(name for name in stretches.table if name not in whole.table)]
+def divide(whole: Corpus, marked: Corpus) -> Corpus:
+    """A row for each marked stretch, with all else that is known of its recording."""
+    roles = [role for role in ("label", "speaker") if any(marked.table.get(role, ()))]
+    known = whole.table.drop(columns=["start", "end", *roles], errors="ignore")
+    own = ["path", *(name for name in marked.table if name not in known)]
     return replace(
         whole,
-        table=whole.table.merge(stretches.table[own], on="path"),
-        annotations=stretches.annotations,
-        origins={
-            **whole.origins,
-            **{x: stretches.origins[x] for x in own if x in stretches.origins},
-        },
-        people=frozenset(whole.table.get("speaker", ())),
-        left_out=(*whole.left_out, *stretches.left_out),
+        table=known.merge(marked.table[own], on="path"),
+        annotations=marked.annotations,
+        origins={**whole.origins, **{x: marked.origins[x] for x in own if x in marked.origins}},
+        people=frozenset(known.get("speaker", ())) | marked.people,
+        left_out=(*whole.left_out, *marked.left_out),
     )
+
+
+def with_notes(corpus: Corpus, *sentences: str) -> Corpus:
+    """Say what is left out, and keep that for the report."""
+    for sentence in sentences:
+        notes.warning(sentence)
+    return replace(corpus, left_out=(*corpus.left_out, *sentences))
+
+
+def with_stretches(corpus: Corpus, times: Sequence[Array]) -> Corpus:
+    """In place of each row, a copy of it for each start and end that `times` has for it."""
+    copies = corpus.select([row for row, own in enumerate(times) for _ in own])
+    starts, ends = np.vstack(times).T
+    return replace(copies, table=copies.table.assign(start=starts, end=ends))
 
 
 def stack_rows(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -320,15 +333,11 @@ def stack_rows(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def segments_of(table: pd.DataFrame) -> list[Segment]:
     """A channel that was read is an integer. Text, such as "telephone", names none."""
-    channels = table.get("channel", [None] * len(table))
+    columns = [
+        table.get(name, [default] * len(table))
+        for name, default in {"path": None, "start": 0.0, "end": math.inf, "channel": None}.items()
+    ]
     return [
         Segment(path, start, end, channel if isinstance(channel, int) else None)
-        for (path, start, end), channel in zip(
-            table[["path", "start", "end"]].to_numpy(), channels, strict=True
-        )
+        for path, start, end, channel in zip(*columns, strict=True)
     ]
-
-
-def is_bookkeeping(header: str) -> bool:
-    """Whether a column says which row this is, rather than what it is like."""
-    return bool(_BOOKKEEPING.fullmatch(tidy(header).lower()))

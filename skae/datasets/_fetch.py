@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from skae import __version__
 from skae.datasets._corpus import Corpus
 from skae.datasets._files import list_recordings
-from skae.datasets._known import EMODB, RAVDESS, Naming
+from skae.datasets._folder import EMODB, RAVDESS, Naming
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Which files in a folder are recordings."""
+"""Which files in a folder are recordings, and what text the others hold."""
 
+import math
 import os
 import re
 import warnings
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skae._utils.cells import tidy
+from skae._utils.wording import some_of
 
 _STRAY_NAMES = (
     "__macosx",
@@ -19,7 +21,7 @@ _STRAY_NAMES = (
 #: The usual names of recordings.
 SOUND_NAME = re.compile(r".+\.(wav|flac|mp3|m4a|aac|ogg|opus|aiff?|wma|amr|webm|mp4|sph)", re.I)
 #: Annotations that are not read, by what they are called.
-UNREAD_FORMATS = {
+_UNREAD_FORMATS = {
     ".cha": "CHAT",
     ".ctm": "CTM",
     ".exb": "EXMARaLDA",
@@ -37,7 +39,7 @@ _NOT_RECORDINGS = frozenset(
     ".jpg .json .lab .lnk .log .m .m3u .mat .md .npy .npz .numbers .ods .parquet .pdf .pfsx .pkf "
     ".pkl .png .praat .py .rtf .rttm .skae .svg .textgrid .toml .tsv .txt .url .xls .xlsb .xlsm "
     ".xlsx .xml .yaml .yml .zip".split()
-).union(UNREAD_FORMATS)
+).union(_UNREAD_FORMATS)
 
 
 def list_recordings(folder: str | os.PathLike[str]) -> list[Path]:
@@ -92,17 +94,29 @@ def list_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def files_in(folder: Path) -> list[Path]:
+    """The same, without its subfolders."""
+    return sorted(x for x in folder.glob("*") if x.is_file() and not is_stray(x.name))
+
+
 def existing(source: str | os.PathLike[str]) -> Path:
     if not os.path.exists(source):
         raise FileNotFoundError(f"{source}: there is no such file or folder.")
-    if os.path.isfile(source) and Path(source).suffix.lower() in UNREAD_FORMATS:
-        raise ValueError(f"{source}: {not_read(Path(source))}")
+    if os.path.isfile(source) and Path(source).suffix.lower() in _UNREAD_FORMATS:
+        raise ValueError(f"{source}: {_not_read(Path(source))}")
     return Path(source)
 
 
-def not_read(file: Path) -> str:
+def unread_in(source: Path) -> str:
+    """A line to add to an error, if the labels may be in files of a format that is not read."""
+    files = list_files(source) if source.is_dir() else files_in(source.absolute().parent)
+    unread = next((file for file in files if file.suffix.lower() in _UNREAD_FORMATS), None)
+    return f"\nAs for {unread.name}, {_not_read(unread)}" if unread else ""
+
+
+def _not_read(file: Path) -> str:
     return (
-        f"skae does not read {UNREAD_FORMATS[file.suffix.lower()]} files. Convert them to "
+        f"skae does not read {_UNREAD_FORMATS[file.suffix.lower()]} files. Convert them to "
         "TextGrids or ELAN files, or list their stretches in a sheet."
     )
 
@@ -115,11 +129,13 @@ def warn_left_out(
     source: Path, recordings: Sequence[Path], used: Iterable[Path], why: str
 ) -> tuple[str, ...]:
     """Name the recordings that are not used, if any, and return what was said."""
+    if not recordings:
+        return ()
     # The same name with another extension is the video that the sound was taken from.
     known = {path.resolve().with_suffix("") for path in set(used) if is_recording(path)}
     if not (left := [path for path in recordings if path.resolve().with_suffix("") not in known]):
         return ()
-    names = some_of(left, folder_of(source), most=10)
+    names = some_of([os.path.relpath(path, folder_of(source)) for path in left], most=10)
     message = f"{why} {len(left)} of the {len(recordings)} recordings here: {names}"
     warnings.warn(f"{source}: {message}", stacklevel=2)
     return (f"{source.absolute().name}: {message}",)
@@ -149,7 +165,24 @@ def fold(name: str) -> str:
     return tidy(name).casefold()
 
 
-def some_of(paths: Sequence[Path], folder: Path, most: int = 3) -> str:
-    """A few names, for a message."""
-    names = [os.path.relpath(path, folder) for path in paths[:most]]
-    return ", ".join(names + ["..."] * (len(paths) > most))
+def decode(path: Path, encoding: str | None) -> str:
+    """Unicode shows which it is. A code page does not, so it has to be named."""
+    import charset_normalizer
+
+    content = path.read_bytes()
+    text = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16"], threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    # One study's files come from several programs, so the name is for those that show nothing.
+    if encoding and (text is None or content.isascii()):
+        try:
+            return content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"{path}: it cannot be read as {encoding} ({error}).") from error
+    if text is None:
+        raise ValueError(
+            f"{path}: it is not text in UTF-8 or UTF-16. Name its encoding, such as cp1252 for "
+            "Western European languages, cp1250 for Polish, cp1254 for Turkish, cp1256 for Urdu "
+            "and Arabic or gbk for Chinese; or save it again as UTF-8."
+        )
+    return str(text)

@@ -2,18 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
-from skae._utils.options import refuse_together
 from skae.audio import Segment
-from skae.datasets._corpus import ROLES, Corpus, refuse_tags, segments_of
+from skae.datasets._corpus import Corpus, refuse_tags, segments_of
 from skae.datasets._files import existing
-from skae.datasets._marked import read_marked
-from skae.datasets._participants import Participants
-from skae.datasets._read import CorpusReader
-from skae.datasets._table.check import Check
-from skae.datasets._table.codes import empty_codes
-from skae.datasets._voice import VoiceFinder
+from skae.datasets._options import LoadOptions
+from skae.datasets._read import read_corpus
+from skae.datasets._voice import keep_voice
 
 
 def load_corpus(
@@ -132,27 +127,14 @@ def load_corpus(
     >>> load_corpus(folder, pattern="synthetic_{speaker}_{label}_*")
     Corpus(188 recordings, 4 labels, 24 speakers)
     """
-    refuse_together(voice=voice, speaker_tier=speaker_tier)
-    finder = voice and VoiceFinder(voice, tier, encoding, allow_missing, cache, n_jobs, verbose)
-    source = existing(source)
-    columns = (path_column, label_column, speaker_column, category_column, start_column, end_column)
-    wanted = dict(zip(ROLES, columns, strict=True))
-    check = Check(allow_missing, allow_unlabelled, as_written)
-    people = Participants.read(participants, wanted, worksheet, encoding) if participants else None
-    reader = CorpusReader(
-        check, wanted, pattern, tier, speaker_tier, voice, people, worksheet, encoding
-    )
-    corpus = replace(reader.read(source), source=source, encoding=encoding, as_written=as_written)
-    if "{speaker" in (pattern or "") and not speaker_tier:
-        ids = frozenset(corpus.table.get("speaker", ()))
-        corpus = replace(corpus, speaker_pattern=pattern, people=ids)
-    corpus = people.join(corpus, check) if people else corpus
-    corpus = empty_codes(corpus, missing_values, allow_unlabelled)
+    given = {name: value for name, value in locals().items() if name != "source"}
+    options = LoadOptions(**given, read_labels=True)
+    corpus = read_corpus([existing(source)], options)
     if corpus.ratings is not None:
         corpus.columns([corpus.headers.get("label", "label")])  # which refuses a code for a gap
     if not as_written:
         refuse_tags(corpus, "list it in `participants`, or give `as_written=True`")
-    return finder.keep([corpus])[0] if finder else corpus
+    return keep_voice(corpus, options)
 
 
 def load_segments(
@@ -191,4 +173,5 @@ def load_segments(
     >>> [(segment.start, segment.end) for segment in load_segments(clip)]
     [(0.25, 1.0)]
     """
-    return segments_of(read_marked(existing(source), tier, encoding, speaker=False).table)
+    options = LoadOptions(tier=tier, speaker_column=False, encoding=encoding, marked_only=True)
+    return segments_of(read_corpus([existing(source)], options).table)

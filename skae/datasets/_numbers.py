@@ -1,4 +1,4 @@
-"""Numbers and times, as people save and type them."""
+"""Numbers, as people save and type them."""
 
 import math
 import re
@@ -17,7 +17,6 @@ _NUMBER = {
     )
     for decimal, group in (".,", ",.")
 }
-_TIME = re.compile(r"(?:(\d+) days?,? ?)?(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*|[.,]\d+)? ?s?")
 
 
 def is_no_number(cell: str) -> bool:
@@ -66,17 +65,6 @@ def parse_numbers(
     mark = marks[-1] if with_comma else marks[0]
     digits = str.maketrans(mark, ".", " '" + ".,".replace(mark, ""))
     return np.array([math.nan if is_no_number(x) else float(x.translate(digits)) for x in cells])
-
-
-def parse_time(cell: str) -> float | None:
-    """Seconds from ``83.5``, ``1:23.5``, ``0:01:23.5`` or pandas' ``0 days 00:01:23.5``."""
-    parts = _TIME.fullmatch(tidy(cell).lower())
-    if not parts or not (parts[4] or (parts[1] and not parts[3])):
-        return None
-    days, hours, minutes, seconds = (float((x or "0").replace(",", ".")) for x in parts.groups())
-    if (parts[3] and seconds >= 60) or (parts[2] and minutes >= 60):
-        return None
-    return 86_400 * days + 3600 * hours + 60 * minutes + seconds
 
 
 def _plain(cell: str) -> str:

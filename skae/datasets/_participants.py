@@ -1,12 +1,9 @@
 """A sheet with one row a person, or one a recording, joined to a corpus."""
 
-import os
 import warnings
-from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
 import pandas as pd
 
@@ -14,61 +11,41 @@ from skae._utils.cells import is_missing, one_spelling, person
 from skae._utils.names import header_key, is_called
 from skae._utils.speakers import one_id_each
 from skae._utils.wording import some_of
+from skae.datasets._check import check
 from skae.datasets._corpus import ROLES, Corpus
 from skae.datasets._files import existing
+from skae.datasets._listing import Listing
+from skae.datasets._options import LoadOptions
 from skae.datasets._sheets.cells import read_grids
-from skae.datasets._sheets.header import Wanted, column_of_files, find_people
+from skae.datasets._sheets.header import column_of_files, find_people
 from skae.datasets._sheets.locate import literal_path, match_recordings
-from skae.datasets._sheets.rows import as_typed
-from skae.datasets._table.check import Check
-from skae.datasets._table.listing import Listing
 
 _MOST_NAMED = 20
 #: REDCap's column for the visits of a longitudinal study.
 _EVENT = "redcap_event_name"
 
 
-@dataclass(frozen=True)
 class Participants:
-    listing: Listing
-    #: What the sheet calls the column of each role that it has.
-    headers: Mapping[str, str]
-    wanted: Wanted
-
-    @classmethod
-    def read(
-        cls,
-        path: str | os.PathLike[str],
-        wanted: Wanted,
-        worksheet: str | None,
-        encoding: str | None,
-    ) -> Self:
-        if (path := existing(path)).is_dir():
-            raise ValueError(f"{path}: `participants` must be a sheet, but this is a folder.")
-        grids = read_grids(path, encoding)
-        table = find_people(
-            path, {worksheet: grids[worksheet]} if worksheet in grids else grids, wanted
+    def __init__(self, options: LoadOptions) -> None:
+        self.options, self.path = options, existing(options.participants or "")
+        if self.path.is_dir():
+            raise ValueError(f"{self.path}: `participants` must be a sheet, but this is a folder.")
+        grids = read_grids(self.path, options.encoding)
+        if options.worksheet in grids:
+            grids = {options.worksheet: grids[options.worksheet]}
+        self.listing = find_people(self.path, grids, options.wanted).as_typed()
+        #: What the sheet calls the column of each role that it has.
+        self.headers = self.listing.headers
+        #: The column that the user named may be the other sheet's.
+        self._is_speaker_named = header_key(options.speaker_column) == header_key(
+            self.headers.get("speaker", "")
         )
-        return cls(as_typed(path, table), table.role_headers, wanted)
-
-    @property
-    def path(self) -> Path:
-        return self.listing.source
-
-    @property
-    def roles(self) -> Collection[str]:
-        return self.headers.keys()
-
-    @property
-    def _is_speaker_named(self) -> bool:
-        """The column that the user named may be the other sheet's."""
-        return header_key(self.wanted["speaker"]) == header_key(self.headers["speaker"])
 
     def describe(self) -> str:
         names = [self.headers.get(name, name) for name in self.listing.table]
         return f"{self.path.name} has the columns {some_of(names, most=_MOST_NAMED)}."
 
-    def join(self, corpus: Corpus, check: Check) -> Corpus:
+    def join(self, corpus: Corpus) -> Corpus:
         """Give each row the columns of its person or recording, and name whoever has no partner.
 
         Without a row, a recording is left out if it would lack a role that the others have.
@@ -85,13 +62,13 @@ class Participants:
                 'If the id is only a part of each name, say which, as in `pattern="{speaker}_*"`. '
                 f"If it is in another column, give `speaker_column`: {self.describe()}"
             )
-        facts, varying = self._facts(key, ours[has_row], theirs, corpus.table.get(_EVENT), check)
+        facts, varying = self._facts(key, ours[has_row], theirs, corpus.table.get(_EVENT))
         table = corpus.table.assign(**self._merged(corpus, facts, names))
         if "speaker" in table:
             table["speaker"] = one_id_each(table["speaker"])
         roles = table[list(facts.filter(["label", "speaker", "category"]))]
         is_kept = has_row | (roles != "").all(axis=1)
-        if check.allow_unlabelled:
+        if self.options.allow_unlabelled:
             is_kept |= table["label"] == ""
         left = list(dict.fromkeys(names[~is_kept]))
         listed = table["speaker"][has_row] if "speaker" in (key, *facts) else ()
@@ -101,7 +78,7 @@ class Participants:
             headers={**corpus.headers, **{x: self.headers[x] for x in roles}},
             origins={
                 **corpus.origins,
-                **{x: f"the column {self.headers[x]!r} of {self.path.name}" for x in roles},
+                **{x: self.listing.origins[x] for x in roles},
                 "participants": f"{self.path.name}, joined by its column {self.headers[key]!r}",
             },
             people=corpus.people | set(listed),
@@ -115,7 +92,7 @@ class Participants:
     def _keys(self, corpus: Corpus) -> tuple[str, pd.Series, pd.Series]:
         """The role to join by, and its value in each row of the corpus and of the sheet."""
         table = self.listing.table
-        if "path" in table and (ours := _files_of(corpus, self.wanted)) is not None:
+        if "path" in table and (ours := _files_of(corpus, self.options)) is not None:
             files = match_recordings(self.path, table["path"], set(ours))
             if files.notna().any() or "speaker" not in table:
                 return "path", ours, files
@@ -144,7 +121,7 @@ class Participants:
                 )
 
     def _facts(
-        self, key: str, ours: pd.Series, theirs: pd.Series, events: pd.Series | None, check: Check
+        self, key: str, ours: pd.Series, theirs: pd.Series, events: pd.Series | None
     ) -> tuple[pd.DataFrame, list[str]]:
         """The checked cells for each of our rows, and the columns that have no one value for it.
 
@@ -164,13 +141,10 @@ class Participants:
             varying |= {name for name, cell in cells[-1].items() if cell is None}
             firsts.append(self.listing.places[rows.index[0]])
         table = pd.DataFrame(cells, range(len(cells))).drop(columns=list(varying))
-        check = check if "label" in table else replace(check, allow_unlabelled=True)
         self.listing.refuse_faults(theirs.index[theirs.isin(ours)])
-        listing = Listing(
-            self.path, table.assign(label=table.get("label", "")), dict(enumerate(firsts))
-        )
+        checked = check(Listing(self.path, table, firsts), replace(self.options, read_labels=True))
         position = {visit: at for at, visit in enumerate(distinct)}
-        facts = check.corpus(listing).table[table.columns].iloc[[position[x] for x in visits]]
+        facts = checked.table[table.columns].iloc[[position[x] for x in visits]]
         return facts.set_axis(ours.index), sorted(x for x in varying if not x.startswith("redcap"))
 
     def _cell(self, column: pd.Series, key: str) -> str | None:
@@ -263,11 +237,11 @@ class Participants:
         return [f"{self.path.name}: {message}" for message in messages]
 
 
-def _files_of(corpus: Corpus, wanted: Wanted) -> pd.Series | None:
+def _files_of(corpus: Corpus, options: LoadOptions) -> pd.Series | None:
     """Each row's recording; or the name of one, in a table of features."""
     if corpus.has_recordings:
         return corpus.table["path"]
-    name = column_of_files(corpus.table, wanted)
+    name = column_of_files(corpus.table, options.path_column)
     return corpus.table[name].map(lambda x: literal_path(Path(), x or "-")) if name else None
 
 

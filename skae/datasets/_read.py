@@ -1,146 +1,183 @@
-"""Which reader a sheet or a folder calls for."""
+"""The one loader: from sheets, folders, annotation files and recordings to a corpus."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from skae.datasets._annotations.choose import has_label_tier, is_relevant
-from skae.datasets._annotations.find import (
-    annotations_beside,
-    annotations_of,
-    no_annotations,
-    relevant,
-    unread_in,
+from skae._utils.options import OptionError
+from skae._utils.speakers import one_id_each
+from skae.datasets._annotations.find import READERS, AnnotationFinder, is_annotation, not_marked
+from skae.datasets._annotations.rows import list_marks, without_unlabelled
+from skae.datasets._annotations.tier import Annotation, has_label_tier, is_relevant
+from skae.datasets._annotations.voices import with_marks
+from skae.datasets._check import check
+from skae.datasets._corpus import (
+    Corpus,
+    divide,
+    is_divided,
+    stack_rows,
+    whole_recordings,
+    with_notes,
 )
-from skae.datasets._annotations.pairs import is_annotation
-from skae.datasets._annotations.rows import TierReader
-from skae.datasets._annotations.tier import Annotation
-from skae.datasets._corpus import Corpus, divide, whole_recordings
-from skae.datasets._files import folder_of, is_stray, list_recordings, warn_left_out
-from skae.datasets._folder import are_label_folders, read_folder
+from skae.datasets._files import existing, folder_of, list_recordings, unread_in, warn_left_out
+from skae.datasets._folder import apply_pattern, are_label_folders, list_names
+from skae.datasets._listing import Listing
+from skae.datasets._options import LoadOptions
 from skae.datasets._participants import Participants
 from skae.datasets._sheets.cells import SHEET_SUFFIXES
-from skae.datasets._sheets.header import NoHeaderError, Wanted
-from skae.datasets._sheets.rows import SheetReader
-from skae.datasets._table.check import Check
+from skae.datasets._sheets.header import NoHeaderError
+from skae.datasets._sheets.rows import find_sheet, read_sheet
+from skae.datasets._spelling import without_gaps
+
+_NEVER_GAPS = "path", "speaker", "start", "end", "channel"
 
 
-@dataclass(frozen=True)
-class CorpusReader:
-    """The fields are the parameters of `load_corpus`."""
+def read_corpus(sources: Sequence[Path], options: LoadOptions) -> Corpus:
+    """The rows of all `sources`, one after another, with the participants' columns.
 
-    check: Check
-    wanted: Wanted
-    pattern: str | None
-    tier: str | None
-    speaker_tier: str | None
-    voice: str | None
-    people: Participants | None
-    worksheet: str | None
-    encoding: str | None
+    No sound is decoded. A `voice` has its marks read, and is yet to be found by `keep_voice`.
+    Where no labels are read, each row's is ``""``, as is a speaker who is not known.
+    """
+    people = Participants(options) if options.participants else None
+    options = replace(options, elsewhere=people.headers if people else ())
+    reader = _Reader(options, people)
+    parts = [replace(reader.read(source), source=source) for source in sources]
+    corpus = parts[0] if options.read_labels else _stacked(parts, options)
+    corpus = replace(corpus, encoding=options.encoding, as_written=options.as_written)
+    corpus = _without_codes(people.join(corpus) if people else corpus, options)
+    return with_marks(corpus, parts, reader.finder, options) if options.voice else corpus
+
+
+class _Reader:
+    """Chooses what gives a source's rows: a sheet, the marks on a tier, or the files' names."""
+
+    def __init__(self, options: LoadOptions, people: Participants | None) -> None:
+        self.options, self.people = options, people
+        self.finder = AnnotationFinder(options.encoding)
+        self.labels_elsewhere = "label" in options.elsewhere
+        #: The columns that the user named, and that the participants' sheet does not have.
+        self.named = [
+            x for role, x in options.wanted.items() if x and role not in options.elsewhere
+        ]
 
     def read(self, source: Path) -> Corpus:
-        """The rows before `people` are joined. A `voice` is yet to be found in them."""
-        if corpus := self._listed(source):
-            return self._divided(source, corpus) if self._has_tiers else corpus
-        if (named := self._named_columns) and self.people:
-            raise ValueError(f"There is no column {named[0]!r}: {self.people.describe()}")
-        if named:
+        return self._labelled(source) if self.options.read_labels else self._any(source)
+
+    def _labelled(self, source: Path) -> Corpus:
+        options = self.options
+        if not (source.is_dir() or is_annotation(source)):
+            if options.pattern:
+                raise ValueError(f"{source}: a pattern describes a folder, but this is a file.")
+            try:
+                return self._from_sheet(source, read_sheet(source, options))
+            except NoHeaderError as error:
+                raise ValueError(f"{error}{self._advice()}") from None
+        may_have_sheet = not options.pattern and (self.named or not options.names_tiers)
+        if source.is_dir() and may_have_sheet and (listing := find_sheet(source, options)):
+            return self._from_sheet(source, listing)
+        if self.named and self.people:
+            raise ValueError(f"There is no column {self.named[0]!r}: {self.people.describe()}")
+        if self.named:
             raise ValueError(
-                f"{source}: the columns {named} were named, but no sheet is being read. For a "
+                f"{source}: the columns {self.named} were named, but no sheet is being read. For a "
                 "sheet of people, give `participants`."
             )
         recordings = list_recordings(source.absolute()) if source.is_dir() else []
-        if annotations := self._annotations(source, recordings):
-            corpus = self._marked(folder_of(source), annotations, self._labels_elsewhere)
-            left = warn_left_out(source, recordings, corpus.files, "nothing is marked in")
-            return replace(corpus, table=self._without_ignored(corpus.table), left_out=left)
-        if self.voice and not (self.tier or source.is_dir()):
+        if annotations := self._with_labels(source, recordings):
+            return self._from_marks(source, annotations, recordings, options)
+        if options.voice and not (options.tier or source.is_dir()):
             raise ValueError(f"{source}: with `voice`, give the folder or a sheet of recordings.")
-        if self._has_tiers or not source.is_dir():
-            raise no_annotations(source, self.tier)
-        return self._named(source, recordings)
+        if options.names_tiers or not source.is_dir():
+            raise not_marked(source, options.tier)
+        try:
+            listing = list_names(source, recordings, options)
+        except ValueError as error:
+            advice = "" if options.allow_unlabelled or self.labels_elsewhere else self._advice()
+            raise ValueError(f"{error}{unread_in(source)}{advice}") from None
+        if self.labels_elsewhere and "label" in listing.table:
+            self._give_way(listing, "the names")
+        return self._checked(listing)
 
-    @property
-    def _has_tiers(self) -> bool:
-        return bool(self.tier or self.speaker_tier)
+    def _any(self, source: Path) -> Corpus:
+        """All that a source is, holds, lists or marks, whatever its labels."""
+        options, suffix = self.options, source.suffix.lower()
+        is_marked = options.tier or options.marked_only or (suffix in READERS and not options.voice)
+        if is_marked or options.voice or suffix in SHEET_SUFFIXES:
+            existing(source)  # a recording that is missing is otherwise reported with the bad ones
+        if suffix in SHEET_SUFFIXES:
+            return self._from_sheet(source, read_sheet(source, options))
+        recordings = list_recordings(source) if source.is_dir() else []
+        if is_marked:
+            found = self.finder.of(source)
+            if is_annotation(source) and not (options.tier or any(map(is_relevant, found))):
+                options = replace(options, tier="predicted")  # the file was asked for
+            return self._from_marks(source, found, recordings, options)
+        if is_annotation(source):
+            if not (recordings := [x for file in self.finder.of(source) for x in file.recordings]):
+                raise ValueError(f"{source}: there is no recording of the same name.")
+        elif not source.is_dir():
+            recordings = [source]
+        return self._checked(list_names(source, recordings, options))
 
-    @property
-    def _elsewhere(self) -> Collection[str]:
-        """The roles that the participants' sheet has a column for."""
-        return self.people.roles if self.people else ()
-
-    @property
-    def _labels_elsewhere(self) -> bool:
-        return "label" in self._elsewhere
-
-    @property
-    def _named_columns(self) -> list[str | bool]:
-        return [x for role, x in self.wanted.items() if x and role not in self._elsewhere]
-
-    @property
-    def _advice(self) -> str:
-        """Lines to add to an error, on where else labels may come from."""
-        advice = ""
-        if self.people:
-            advice += f"\nFor labels from a sheet, give `label_column`: {self.people.describe()}"
-        if self.voice and not self.tier:
-            advice += "\nFor labels from the annotation files, give `tier` too."
-        return advice
-
-    def _listed(self, source: Path) -> Corpus | None:
-        """From the sheet that `source` is, or from the one in it."""
-        needs_labels = not (self._labels_elsewhere or self._has_tiers)
-        sheets = SheetReader(
-            self.check, self.wanted, self.worksheet, self.encoding, self._elsewhere, needs_labels
-        )
-        if not (source.is_dir() or is_annotation(source)):
-            if self.pattern:
-                raise ValueError(f"{source}: a pattern describes a folder, but this is a file.")
-            try:
-                return sheets.read(source)
-            except NoHeaderError as error:
-                raise ValueError(f"{error}{self._advice}") from None
-        if not source.is_dir() or self.pattern or (self._has_tiers and not self._named_columns):
-            return None
-        found = {
-            file.name: corpus
-            for file in sorted(source.iterdir())
-            if file.suffix.lower() in SHEET_SUFFIXES and not is_stray(file.name)
-            if not (self.people and file.samefile(self.people.path))
-            if (corpus := sheets.read_if_listing(file))
-        }
-        if len(found) > 1:
-            raise ValueError(f"{source}: {list(found)} all list recordings; pass the one to use.")
-        for name, corpus in found.items():
-            left = warn_left_out(
-                source, list_recordings(source), corpus.files, f"{name} leaves out"
-            )
-            return replace(corpus, left_out=left)
-        return None
-
-    def _divided(self, source: Path, listed: Corpus) -> Corpus:
-        """A sheet with one row a recording, and the stretches that a tier marks in each."""
+    def _from_sheet(self, source: Path, listing: Listing) -> Corpus:
+        """Its rows; or, with a tier, the stretches that are marked in the recordings it lists."""
+        options, sheet = self.options, listing.source
+        apply_pattern(listing, source, options)
+        listed = replace(self._checked(listing), sheet=sheet)
+        if source.is_dir():
+            why = f"{sheet.name} leaves out"
+            left = warn_left_out(source, list_recordings(source), listed.files, why)
+            listed = replace(listed, left_out=left)
+        if not options.names_tiers:
+            return listed
+        if is_divided(listed) and not options.read_labels:
+            warnings.warn(f"{source}: its own segments are used, not the tier.", stacklevel=2)
+            return listed
         recordings = whole_recordings(listed, "`tier`")
-        annotations = relevant(source, annotations_beside(recordings, self.encoding), self.tier)
-        labels_elsewhere = self._labels_elsewhere or "label" in listed.headers
-        has_speakers = "speaker" in listed.table and not self.speaker_tier
-        marked = self._marked(folder_of(source), annotations, labels_elsewhere, has_speakers)
-        own = [role for role in ("label", "speaker") if any(marked.table.get(role, ()))]
-        listed = replace(listed, table=listed.table.drop(columns=own, errors="ignore"))
-        left = warn_left_out(source, recordings, marked.files, "nothing is marked in")
-        return divide(listed, replace(marked, left_out=left))
+        if "label" in listed.headers:
+            options = replace(options, elsewhere=["label"])
+        if "speaker" in listed.table and not options.speaker_tier:
+            options = replace(options, speaker_column=False)
+        found = self.finder.beside(recordings)
+        return divide(listed, self._from_marks(source, found, recordings, options))
 
-    def _annotations(self, source: Path, recordings: list[Path]) -> list[Annotation]:
-        """Those that mark the rows."""
-        if not self._has_tiers and (self.voice or "{label" in (self.pattern or "")):
+    def _from_marks(
+        self, source: Path, found: list[Annotation], recordings: list[Path], options: LoadOptions
+    ) -> Corpus:
+        if not (annotations := [x for x in found if is_relevant(x, options.tier)]):
+            raise not_marked(source, options.tier)
+        listing = list_marks(folder_of(source), annotations, options)
+        apply_pattern(listing, source, options)
+        if "label" in options.elsewhere:
+            is_named = "{label" in (options.pattern or "")
+            has_labels = is_named or has_label_tier(annotations, options.tier)
+            other = "the names" if is_named else "the annotation files"
+            self._give_way(listing, other if has_labels else None)
+        elif not options.allow_unlabelled:
+            listing.table = without_unlabelled(listing, options)
+        if not (options.speaker_tier or listing.table["speaker"].any()):
+            del listing.table["speaker"]
+        if not (corpus := self._checked(listing)):
+            raise ValueError(
+                f"{listing.source}: none of the marked stretches has a label.{self._advice()}"
+            )
+        files = tuple(dict.fromkeys(x.path for x in annotations))
+        left = warn_left_out(source, recordings, corpus.table["path"], "nothing is marked in")
+        return replace(corpus, annotations=files, left_out=left)
+
+    def _with_labels(self, source: Path, recordings: list[Path]) -> list[Annotation]:
+        """The annotations, unless the labels are to come from the names."""
+        options = self.options
+        if not options.names_tiers and (options.voice or "{label" in (options.pattern or "")):
             return []
-        found = [x for x in annotations_of(source, self.encoding) if is_relevant(x, self.tier)]
-        if not found or self.pattern or self._has_tiers:
-            return found
-        if not are_label_folders(source, recordings):
+        found = [x for x in self.finder.of(source) if is_relevant(x, options.tier)]
+        is_settled = not found or options.pattern or options.names_tiers
+        if is_settled or not are_label_folders(source, recordings):
             return found
         if len(found) < len(recordings) / 2:  # a few clips that somebody looked into
             return []
@@ -152,47 +189,66 @@ class CorpusReader:
             )
         return found
 
-    def _marked(
-        self,
-        folder: Path,
-        annotations: list[Annotation],
-        labels_elsewhere: bool,
-        speakers_elsewhere: bool = False,
-    ) -> Corpus:
-        if labels_elsewhere and "{label" in (self.pattern or ""):
-            self._refuse_two_labels(folder, "the names")
-        if labels_elsewhere and has_label_tier(annotations, self.tier):
-            self._refuse_two_labels(folder, "the annotation files")
-        has_speakers = self.wanted["speaker"] is not False and not speakers_elsewhere
-        tiers = TierReader(self.check, self.tier, has_speakers and self.speaker_tier, self.pattern)
-        if not len(corpus := tiers.read_corpus(folder, annotations, not labels_elsewhere)):
-            raise ValueError(f"{folder}: none of the marked stretches has a label.{self._advice}")
-        return corpus
-
-    def _refuse_two_labels(self, source: Path, other: str) -> None:
+    def _give_way(self, listing: Listing, labels_in: str | None) -> None:
         """A sheet's column takes the place of other labels only if it was named."""
-        if not self.wanted["label"]:
+        if labels_in and not self.options.label_column:
             raise ValueError(
-                f"{source}: are the labels in {other}, or in the sheet's column of labels? For the "
-                "first, rename that column. For the second, give its name as `label_column`."
+                f"{listing.source}: are the labels in {labels_in}, or in the sheet's column of "
+                "labels? For the first, rename that column. For the second, give its name as "
+                "`label_column`."
             )
+        del listing.table["label"]
 
-    def _named(self, folder: Path, recordings: list[Path]) -> Corpus:
-        """From the names of folders and files."""
-        check = replace(self.check, allow_unlabelled=True) if self._labels_elsewhere else self.check
-        try:
-            listing = read_folder(folder, recordings, self.pattern, check.allow_unlabelled)
-        except ValueError as error:
-            advice = "" if check.allow_unlabelled else self._advice
-            raise ValueError(f"{error}{unread_in(folder)}{advice}") from None
-        if self._labels_elsewhere and any(listing.table["label"]):
-            self._refuse_two_labels(folder, "the names")
-        listing.table = self._without_ignored(listing.table)
-        origin = (
-            f"the pattern {self.pattern!r}" if self.pattern else "the names of folders and files"
-        )
-        return replace(check.corpus(listing), origins=dict.fromkeys(listing.table, origin))
+    def _checked(self, listing: Listing) -> Corpus:
+        options = self.options
+        corpus = check(listing, options)
+        if "{speaker" not in (options.pattern or "") or options.speaker_tier:
+            return corpus
+        pattern = options.pattern if options.read_labels else None
+        ids = frozenset(corpus.table.get("speaker", ()))
+        return replace(corpus, speaker_pattern=pattern, people=ids)
 
-    def _without_ignored(self, table: pd.DataFrame) -> pd.DataFrame:
-        ignored = [role for role in ("speaker", "category") if self.wanted[role] is False]
-        return table.drop(columns=ignored, errors="ignore")
+    def _advice(self) -> str:
+        """Lines to add to an error, on where else labels may come from."""
+        advice = ""
+        if self.people:
+            advice += f"\nFor labels from a sheet, give `label_column`: {self.people.describe()}"
+        if self.options.voice and not self.options.tier:
+            advice += "\nFor labels from the annotation files, give `tier` too."
+        return advice
+
+
+def _stacked(parts: list[Corpus], options: LoadOptions) -> Corpus:
+    """One corpus without labels, and with speakers only if any is known."""
+    table = stack_rows(part.table for part in parts).assign(label="")
+    if "speaker" in table:
+        table["speaker"] = one_id_each(without_gaps(table["speaker"], options.as_written))
+        if not any(table["speaker"]):
+            del table["speaker"]
+    return replace(
+        parts[0],
+        table=table,
+        annotations=tuple(path for part in parts for path in part.annotations),
+        people=frozenset(name for part in parts for name in part.people),
+    )
+
+
+def _without_codes(corpus: Corpus, options: LoadOptions) -> Corpus:
+    """With nothing in the cells that hold `missing_values`, and no rows that so lose a role."""
+    codes = options.missing_values
+    try:
+        parts = re.findall("[^, ]+", codes) if isinstance(codes, str) else np.ravel(codes)
+        numbers = list(map(float, parts))
+    except (TypeError, ValueError):
+        raise OptionError(f"`missing_values` takes numbers, as in 999,-9; got {codes!r}.") from None
+    if not numbers:
+        return corpus
+    cells = corpus.table.drop(columns=list(corpus.table.filter(_NEVER_GAPS)))
+    plain = cells.replace({",": ".", "−": "-", "^'": ""}, regex=True)
+    is_code = plain.apply(pd.to_numeric, errors="coerce").isin(numbers)
+    corpus = replace(corpus, table=corpus.table.assign(**cells.mask(is_code, "")))
+    needed = ["category"] if options.allow_unlabelled else ["label", "category"]
+    if not (is_lost := is_code.filter(needed).any(axis=1)).any():
+        return corpus
+    said = f"{is_lost.sum()} rows are left out, whose label or category is a code for a gap."
+    return with_notes(corpus.select(~is_lost.to_numpy()), said)

@@ -1,171 +1,124 @@
-"""One person's speech in whole recordings, from a few marked turns of each who speaks."""
+"""One person's speech in whole recordings, and an account of where the rest of their sound went."""
 
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from skae._utils.cells import one_spelling
-from skae._utils.options import OptionError, notes
 from skae._utils.progress import track
 from skae._utils.typing import Array
+from skae._utils.wording import some_of
 from skae.audio import Heard, Visit, hear_voices, sort_voices
-from skae.datasets._annotations.choose import is_relevant
-from skae.datasets._annotations.find import annotations_beside, annotations_of, no_annotations
-from skae.datasets._annotations.pairs import is_annotation
-from skae.datasets._annotations.rows import TierReader
-from skae.datasets._annotations.voices import shared_seconds, voices_in
-from skae.datasets._corpus import Corpus, divide, is_divided, stack_rows, whole_recordings
-from skae.datasets._files import fold, folder_of
-from skae.datasets._table.check import Check
-from skae.datasets._table.listing import refuse
-from skae.datasets._visits import describe_visits, list_visits
+from skae.datasets._annotations.voices import shared_seconds
+from skae.datasets._corpus import Corpus, segments_of, with_notes, with_stretches
+from skae.datasets._listing import refuse
+from skae.datasets._options import LoadOptions
 
-Marks = dict[str, Array]
+_SECONDS = [f"seconds_{x}" for x in ("marked", "found", "others", "unassigned", "declined")]
 
 
-@dataclass(frozen=True)
-class VoiceFinder:
-    """The fields are the parameters of `load_corpus`."""
+def everybodys_turns(corpus: Corpus, options: LoadOptions) -> pd.DataFrame:
+    """Each turn's path, start, end and voice, learnt from the marks of all recordings at once."""
+    turns = [x.turns.assign(path=path) for path, x in _sort(corpus, options)[1].items()]
+    return pd.concat(turns, ignore_index=True)[["path", "start", "end", "voice"]]
 
-    voice: str
-    tier: str | None = None
-    encoding: str | None = None
-    allow_missing: bool = False
-    cache: bool = True
-    n_jobs: int | None = None
-    verbose: bool = False
 
-    def __post_init__(self) -> None:
-        if self.tier and fold(self.tier) == fold(self.voice):
-            raise OptionError(
-                f"Does {self.voice!r} mark a few of a person's turns, or all that is to be used? "
-                "Give it as `voice` for the first, or as `tier` for the second."
-            )
-
-    def keep(self, corpora: Sequence[Corpus]) -> list[Corpus]:
-        """Of whole recordings, this voice's turns. Of stretches, those that are mostly its own."""
-        kept = []
-        for corpus, turns in zip(corpora, self.sort(corpora), strict=True):
-            if is_divided(corpus):
-                own = self._own_stretches(corpus, turns)
-            else:
-                table = turns.table[turns.table["voice"] == self.voice].drop(columns="voice")
-                own = divide(corpus, replace(turns, table=table))
-            kept.append(replace(own, voice=self.voice, visits=turns.visits))
-        return kept
-
-    def sort(self, corpora: Sequence[Corpus]) -> list[Corpus]:
-        """Everybody's turns, learnt from all recordings at once. The column "voice" says whose."""
-        sources, recordings = [x.source or Path() for x in corpora], list(map(_recordings, corpora))
-        read = list(map(self._marks, sources, recordings))
-        if not (marks := {path: own for found, _ in read for path, own in found.items()}):
-            raise no_annotations(sources[0], self.voice)
-        visits, faults = self._sort(sources[0], _with_unmarked(marks, [*chain(*recordings)]))
-        listed = list_visits(visits, self.voice, stack_rows(x.table for x in corpora))
-        said = (*(f"Skipped {x}" for x in faults), *describe_visits(listed, visits, self.voice))
-        for sentence in said:
-            notes.warning(sentence)
-        turns = pd.concat([x.turns.assign(path=path) for path, x in visits.items()])
-        turns = turns[["path", "start", "end", "voice"]]
-        return [
-            Corpus(
-                turns[turns["path"].isin(own)].reset_index(drop=True),
-                annotations=files,
-                source=source,
-                left_out=said if at == 0 else (),
-                visits=listed,
-            )
-            for at, (source, own, (_, files)) in enumerate(
-                zip(sources, recordings, read, strict=True)
-            )
-        ]
-
-    def _sort(
-        self, source: Path, marks: Mapping[Path, Marks | None]
-    ) -> tuple[dict[Path, Visit], list[str]]:
-        """The recordings that can be used, and the others' faults."""
-        n_jobs = self.n_jobs if len(marks) > 1 else None
-        parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
-        found = parallel(delayed(_hear)(Path.cwd(), *item, self.cache) for item in marks.items())
-        results = list(track(found, len(marks), "Telling voices apart", self.verbose))
-        faults = [x for x in results if isinstance(x, str)]
-        heard = {path: x for path, x in zip(marks, results, strict=True) if not isinstance(x, str)}
-        if not (self.allow_missing and any(x.names for x in heard.values())):
-            refuse(source, "recordings", faults)
-        return dict(zip(heard, sort_voices(list(heard.values())), strict=True)), faults
-
-    def _own_stretches(self, corpus: Corpus, turns: Corpus) -> Corpus:
-        """Those that hold more of this voice than of all other speech."""
-        lead = np.zeros(len(corpus))
-        times = corpus.table[["start", "end"]].to_numpy(float)
-        rows_of = corpus.table.groupby("path", sort=False).indices
-        for path, found in turns.table.groupby("path", sort=False):
-            shared = shared_seconds(times[rows_of[path]], found[["start", "end"]].to_numpy())
-            lead[rows_of[path]] = shared @ np.where(found["voice"] == self.voice, 1, -1)
-        if not (count := (lead > 0).sum()):
-            raise ValueError(f"{corpus.name}: none of its stretches is spoken by {self.voice!r}.")
-        said = f"{count:,} of the {len(corpus):,} stretches were taken for {self.voice!r}."
-        notes.warning(said)
-        return replace(
-            corpus.select(lead > 0),
-            annotations=(*corpus.annotations, *turns.annotations),
-            left_out=(*corpus.left_out, *turns.left_out, said),
-        )
-
-    def _marks(
-        self, source: Path, recordings: Sequence[Path]
-    ) -> tuple[dict[Path, Marks], tuple[Path, ...]]:
-        """Each marked recording's marks in its own time, and all the files that hold any."""
-        wanted = {path.absolute(): path for path in recordings}
-        if source.is_dir() or is_annotation(source):
-            found = annotations_of(source, self.encoding)
+def keep_voice(corpus: Corpus, options: LoadOptions) -> Corpus:
+    """Of whole recordings, the voice's turns. Of stretches, those that are mostly its own."""
+    if not options.voice:
+        return corpus
+    corpus, visits = _sort(corpus, options)
+    turns = {path: visit.turns for path, visit in visits.items()}
+    times = {path: x[["start", "end"]].to_numpy() for path, x in turns.items()}
+    signs = {path: np.where(x["voice"] == options.voice, 1, -1) for path, x in turns.items()}
+    segments, kept = segments_of(corpus.table), list[Array]()
+    for x in segments:
+        own = np.array([[x.start, x.end]])
+        if x.path not in visits:
+            kept.append(own[:0])
+        elif x.end == math.inf:
+            kept.append(times[x.path][signs[x.path] > 0])
         else:
-            found = annotations_beside(wanted, self.encoding)
-        found = [x for x in found if is_relevant(x, self.voice)]
-        if not (ours := [x for x in found if not wanted.keys().isdisjoint(x.recordings)]):
-            return {}, ()
-        voices = {file: x for file in ours if (x := voices_in(file, self.voice, self.tier))}
-        folder, marks = folder_of(source), {}
-        paired, faults = TierReader(Check()).pair(folder, ours, list(voices), self.voice)
-        for recording, (file, offset) in sorted(paired.items(), key=lambda pair: pair[0]):
-            marks[wanted[recording]] = {name: x + offset for name, x in voices[file].items()}
-            if len(voices[file]) < 2:
-                faults.append(
-                    f"{os.path.relpath(file.path, folder)}: only {self.voice!r} is marked. Mark a "
-                    "few turns of whoever else speaks too, on a tier of their own"
-                )
-        refuse(source, "annotations", faults)
-        return marks, tuple(dict.fromkeys(file.path for file in found))
+            kept.append(own[shared_seconds(own, times[x.path]) @ signs[x.path] > 0])
+    is_whole = np.array([x.end == math.inf for x in segments])
+    if counts := [len(x) for x, whole in zip(kept, is_whole, strict=True) if not whole]:
+        if not any(counts):
+            raise ValueError(f"{corpus.name}: none of its stretches is spoken by {corpus.voice!r}.")
+        said = f"{sum(counts):,} of the {len(counts):,} stretches were taken for {corpus.voice!r}."
+        corpus = with_notes(corpus, said)
+    people = corpus.people | set(corpus.table[is_whole].get("speaker", ()))
+    return with_stretches(replace(corpus, people=people), kept)
 
 
-def _recordings(corpus: Corpus) -> list[Path]:
-    if is_divided(corpus):
-        return list(dict.fromkeys(corpus.table["path"]))
-    return whole_recordings(corpus, "`voice`")
+def _sort(corpus: Corpus, options: LoadOptions) -> tuple[Corpus, dict[Path, Visit]]:
+    """The corpus with its account of the visits, and those that can be used."""
+    marks, voice = corpus.marks, str(options.voice)
+    n_jobs = options.n_jobs if len(marks) > 1 else None
+    parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
+    found = parallel(delayed(_hear)(Path.cwd(), *item, options.cache) for item in marks.items())
+    results = list(track(found, len(marks), "Telling voices apart", options.verbose))
+    faults = [x for x in results if isinstance(x, str)]
+    heard = {path: x for path, x in zip(marks, results, strict=True) if not isinstance(x, str)}
+    if not (options.allow_missing and any(x.names for x in heard.values())):
+        refuse(corpus.source, "recordings", faults)
+    visits = dict(zip(heard, sort_voices(list(heard.values())), strict=True))
+    table = _list_visits(visits, voice, corpus.table)
+    said = [*(f"Skipped {x}" for x in faults), *_describe(table, visits, voice)]
+    return with_notes(replace(corpus, visits=table), *said), visits
 
 
-def _with_unmarked(marks: dict[Path, Marks], recordings: list[Path]) -> dict[Path, Marks | None]:
-    """Every recording's marks, if any, with one spelling for each name."""
-    names = [name for own in marks.values() for name in own]
-    spelt = dict(zip(names, one_spelling(names), strict=True))
-    # The same name with another extension is the video that the sound was taken from.
-    first = {x.with_suffix(""): x for x in reversed([*marks, *recordings])}
-    return {
-        path: {spelt[name]: x for name, x in marks[path].items()} if path in marks else None
-        for path in recordings
-        if path in marks or path == first[path.with_suffix("")]
-    }
-
-
-def _hear(folder: Path, recording: Path, marks: Marks | None, cache: bool) -> Heard | str:
+def _hear(folder: Path, recording: Path, marks: Mapping[str, Array], cache: bool) -> Heard | str:
     """What is in it, or what is wrong. `folder` is the caller's, which a worker may not be in."""
     try:
-        return hear_voices(folder / recording, marks, cache)
+        return hear_voices(folder / recording, marks or None, cache)
     except ValueError as error:
         return str(error)
+
+
+def _list_visits(visits: Mapping[Path, Visit], voice: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """`Corpus.visits`. Each visit takes from its `rows` the roles on which they agree."""
+    by_path = rows.filter(["speaker", "label", "category"]).groupby(rows["path"])
+    roles = by_path.first().where(by_path.nunique() == 1).reindex(list(visits))
+    accounts = [[len(x.marks), *x.seconds(voice), x.check, x.has_passed] for x in visits.values()]
+    parts = [
+        roles.rename_axis("path").reset_index(),
+        pd.DataFrame(accounts, columns=["marks", *_SECONDS, "check", "passed"]),
+        pd.DataFrame([x.conversation(voice) for x in visits.values()]),
+    ]
+    return pd.concat(parts, axis=1).round(3)
+
+
+def _describe(table: pd.DataFrame, visits: Mapping[Path, Visit], voice: str) -> Iterator[str]:
+    """Sentences on what `_list_visits` gave."""
+    marked, found, others, unassigned, declined = table[_SECONDS].sum()
+    speakers = pd.concat([x.turns["voice"] for x in visits.values()]).dropna()
+    yield (
+        f"In {len(table):,} recording{'s' * (len(table) > 1)}, {marked + found:,.0f} s in "
+        f"{(speakers == voice).sum():,} turns were taken for {voice!r}, of which {marked:,.0f} s "
+        f"were marked. Left out: {others:,.0f} s of "
+        f"{some_of(sorted(map(repr, set(speakers) - {voice})))}, {unassigned:,.0f} s that could "
+        f"not be assigned, and {declined:,.0f} s of sound that is not speech."
+    )
+    has_marks, passed = table["marks"] > 0, table["passed"].astype(bool)
+    if names := _names(table, has_marks & ~passed):
+        yield (
+            "Only the marked turns are used where the sorting failed its check. Mark more turns "
+            f"of each person, in different moods, and look for marks on a wrong tier, in: {names}."
+        )
+    if count := (~has_marks & passed).sum():
+        yield f"The marked recordings taught who speaks in {count} without marks."
+    if names := _names(table, ~has_marks & ~passed):
+        yield (
+            "Nothing is used where nothing is marked and the marked recordings do not surely tell "
+            f"who speaks. Mark about three turns of each person in: {names}."
+        )
+
+
+def _names(table: pd.DataFrame, chosen: pd.Series) -> str:
+    """Every one, with its folder if that is needed to tell it."""
+    depth = 1 if len({x.name for x in table["path"]}) == len(table) else 2
+    return ", ".join("/".join(x.parts[-depth:]) for x in table["path"][chosen])

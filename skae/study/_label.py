@@ -18,13 +18,7 @@ from skae._utils.options import OptionError, as_list, notes, refuse_together
 from skae._utils.speakers import with_speakers
 from skae._utils.tables import format_table, table_path
 from skae.audio import ClipTransformer
-from skae.datasets import (
-    SHEET_SUFFIXES,
-    Corpus,
-    format_annotations,
-    load_features,
-    load_unlabelled,
-)
+from skae.datasets import SHEET_SUFFIXES, Corpus, format_annotations, keep_voice, read_corpus
 from skae.persistence import load
 from skae.speech import SpeakerScaler, label_recordings, predict_rows
 from skae.study._per_speaker import pool_speakers, refuse_roles, require_speakers
@@ -118,17 +112,9 @@ def label_files(
     file = Path(model) if isinstance(model, str | os.PathLike) else None
     model = load(file) if file else deepcopy(model)  # its transformers are configured below
     sources = [Path(x) for x in as_list(files)]
-    reading: dict[str, Any] = {
-        "speaker_column": speaker_column,
-        "participants": participants,
-        "encoding": encoding,
-    }
     if per_speaker:
         check_one_table(out, "With `per_speaker`")
-    if takes_recordings := any(True for _ in fitted_parts(model, ClipTransformer)):
-        finder = run.voice_finder(voice, tier, encoding) if voice else None
-        corpus = load_unlabelled(sources, pattern=pattern, tier=tier, voice=finder, **reading)
-    else:
+    if not (takes_recordings := any(True for _ in fitted_parts(model, ClipTransformer))):
         check_is_fitted(model)
         are_sheets = all(x.suffix.lower() in SHEET_SUFFIXES for x in sources)
         if turns or window or hop or tier or voice or pattern or not are_sheets:
@@ -137,13 +123,24 @@ def label_files(
                 "columns, and no option that is about recordings."
             )
         check_one_table(out, "For a table of features")
-        corpus = load_features(
-            sources,
-            _columns(model),
-            missing_values=missing_values,
-            as_written=as_written,
-            **reading,
-        )
+    loading = run.loading(
+        pattern=pattern,
+        tier=tier,
+        voice=voice,
+        participants=participants,
+        speaker_column=speaker_column,
+        encoding=encoding,
+        missing_values=missing_values,
+        as_written=as_written,
+        features=() if takes_recordings else _columns(model),
+    )
+    corpus = read_corpus(sources, loading)
+    is_one_table = per_speaker or not takes_recordings
+    recordings = corpus.marks or corpus.table.get("path")
+    targets = find_targets(out, [out] if is_one_table else recordings) if out else {}
+    run.claim(dict.fromkeys(targets.values()), [file, *sources, *corpus.files])
+
+    corpus = keep_voice(corpus, loading)
     if one_speaker:
         corpus = replace(corpus, table=corpus.table.assign(speaker="all"))
     # Annotations may call every child CHI.
@@ -154,9 +151,6 @@ def label_files(
         require_speakers(corpus)
     if per_speaker and not one_speaker:
         refuse_roles(corpus)
-    is_one_table = per_speaker or not takes_recordings
-    targets = find_targets(out, [out] if is_one_table else corpus.table["path"]) if out else {}
-    run.claim(dict.fromkeys(targets.values()), [file, *sources, *corpus.files])
 
     if takes_recordings:
         dividing = {"turns": turns, "window": window, "hop": hop, "pause": pause}

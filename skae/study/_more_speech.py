@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -17,9 +16,18 @@ from sklearn.utils.parallel import Parallel, delayed
 from skae._utils.cells import person
 from skae._utils.options import OptionError, as_list, notes
 from skae._utils.progress import track
+from skae._utils.typing import Array
 from skae._utils.wording import some_of
 from skae.audio import AudioError, Segment, audio_duration, find_overlaps, find_turns
-from skae.datasets import Corpus, NotMarkedError, load_unlabelled
+from skae.datasets import (
+    Corpus,
+    NotMarkedError,
+    keep_voice,
+    read_corpus,
+    segments_of,
+    stack_rows,
+    with_stretches,
+)
 from skae.study._model import ModelOptions
 from skae.study._run import Run
 
@@ -27,7 +35,6 @@ Source = str | os.PathLike[str] | Corpus
 
 #: A recording so many times as long as any labelled row is no clip, and is taken turn by turn.
 _LONGER = 2
-_COLUMNS = ["path", "start", "end", "channel", "speaker"]
 
 
 def read_unlabelled(
@@ -50,28 +57,18 @@ def read_unlabelled(
         return None
     if options.feature_columns:
         raise ValueError(f"{corpora[0].name}: a table of features cannot learn from recordings.")
-    used = [recording for corpus in corpora for recording in corpus.paths]
+    used = [segment for corpus in corpora for segment in segments_of(corpus.table)]
     longest, parts = max(map(_seconds, used)), []
     for source in sources:
-        found = (
-            source if isinstance(source, Corpus) else _read(Path(source), pattern, corpora[0], run)
-        )
-        if not (rows := _in_turns(found, _LONGER * longest, run)):
-            raise ValueError(f"{found.name}: no speech was found in it.")
-        pairs = find_overlaps([*used, *(segment for segment, _ in rows)]) - len(used)
-        taken = set(pairs[pairs[:, 0] < 0, 1].tolist())
-        if not (rows := [row for at, row in enumerate(rows) if at not in taken]):
-            raise ValueError(f"{found.name}: it has no recordings besides those of the corpus.")
-        parts.append((found, rows))
-    speaker_of = {segment: speaker for _, rows in parts for segment, speaker in rows}
-    cells = [(x.path, x.start, x.end, x.channel or "", who) for x, who in speaker_of.items()]
-    table = pd.DataFrame(cells, columns=_COLUMNS).assign(label="")
-    if not any(table["channel"]):
-        table = table.drop(columns="channel")
-        if all(x == Segment(x.path) for x in speaker_of):
-            table = table.drop(columns=["start", "end"])
-    listings = [file for found, _ in parts for file in (found.sheet, *found.annotations) if file]
-    unlabelled = Corpus(table, annotations=tuple(listings), source=Path(parts[0][0].name))
+        part = source if isinstance(source, Corpus) else _read(source, pattern, corpora[0], run)
+        if not (part := _in_turns(part, _LONGER * longest, run)):
+            raise ValueError(f"{part.name}: no speech was found in it.")
+        pairs = find_overlaps([*used, *part.paths]) - len(used)
+        if not (part := part.select(~part.table.index.isin(pairs[pairs[:, 0] < 0, 1]))):
+            raise ValueError(f"{part.name}: it has no recordings besides those of the corpus.")
+        parts.append(part)
+    unlabelled = _each_once(parts)
+    table = unlabelled.table
     if not allow_strangers:
         check_speakers(unlabelled, corpora)
     ids = table["speaker"].mask(table["speaker"] == "", table["path"].map(str))
@@ -107,56 +104,63 @@ def _parts(name: str) -> set[str]:
     return {person(name[start:end]) for start, end in runs}
 
 
-def _read(source: Path, pattern: str | None, corpus: Corpus, run: Run) -> Corpus:
+def _read(source: str | os.PathLike[str], pattern: str | None, like: Corpus, run: Run) -> Corpus:
     """Read it as the corpus was, as far as its names fit and its recordings are marked."""
-    if not source.exists():
+    if not (source := Path(source)).exists():
         raise FileNotFoundError(f"{source}: there is no such file or folder.")
-    load = partial(load_unlabelled, [source], pattern=pattern, encoding=corpus.encoding)
+    options = run.loading(pattern=pattern, voice=like.voice, encoding=like.encoding)
     if not pattern and source.is_dir():
-        load = partial(load, pattern=corpus.speaker_pattern, must_fit=False)
-    if corpus.voice:
+        options = replace(options, pattern=like.speaker_pattern, must_fit=False)
+    if like.voice:
         with suppress(NotMarkedError):
-            return load(voice=run.voice_finder(corpus.voice, None, corpus.encoding))
+            return keep_voice(read_corpus([source], options), options)
         notes.warning(f"{source}: nothing is marked there, so everybody's turns are learned from.")
-    return load()
+    return read_corpus([source], replace(options, voice=None))
 
 
-def _as_rows(corpus: Corpus) -> list[tuple[Segment, str]]:
-    segments = [x if isinstance(x, Segment) else Segment(x) for x in corpus.paths]
-    speakers = corpus.table.get("speaker", [""] * len(corpus))
-    return [
-        (replace(x, path=x.path.resolve()), who) for x, who in zip(segments, speakers, strict=True)
-    ]
-
-
-def _in_turns(corpus: Corpus, most: float, run: Run) -> list[tuple[Segment, str]]:
-    """The rows, with each whole recording of more than `most` seconds replaced by its turns."""
-    rows = _as_rows(corpus)
-    long = [x for x, _ in rows if x.end == math.inf and _seconds(x) > most]
+def _in_turns(corpus: Corpus, most: float, run: Run) -> Corpus:
+    """With each whole recording of more than `most` seconds replaced by its turns."""
+    table = corpus.table.assign(path=[x.path.resolve() for x in segments_of(corpus.table)])
+    segments = segments_of(table)
+    long = [x for x in segments if x.end == math.inf and _seconds(x) > most]
     n_jobs = run.n_jobs if len(long) > 1 else None
     parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
     found = track(parallel(map(delayed(_turns), long)), len(long), "Finding turns", run.verbose)
-    turns = dict(zip(long, found, strict=True))
-    if turns:
+    if turns := dict(zip(long, found, strict=True)):
         notes.warning(
-            f"{corpus.name}: {len(turns)} of its {len(rows)} recordings are over twice as long as "
-            f"any labelled row, and are taken as {sum(map(len, turns.values())):,} turns, whoever "
-            "speaks in them."
+            f"{corpus.name}: {len(turns)} of its {len(corpus)} recordings are over twice as long "
+            f"as any labelled row, and are taken as {sum(map(len, turns.values())):,} turns, "
+            "whoever speaks in them."
         )
-    if silent := [x.path.name for x, parts in turns.items() if not parts]:
+    if silent := [x.path.name for x, times in turns.items() if not len(times)]:
         notes.warning(f"{corpus.name}: no speech was found in {some_of(silent)}.")
-    return [(part, speaker) for x, speaker in rows for part in turns.get(x, [x])]
+    times = [turns.get(x, np.array([[x.start, x.end]])) for x in segments]
+    return with_stretches(replace(corpus, table=table), times)
 
 
-def _turns(whole: Segment) -> list[Segment]:
+def _turns(whole: Segment) -> Array:
     """A recording that cannot be read stays whole, to be reported with the others."""
     with suppress(AudioError):
-        return [replace(whole, start=start, end=end) for start, end in find_turns(whole).tolist()]
-    return [whole]
+        return find_turns(whole)
+    return np.array([[whole.start, whole.end]])
 
 
-def _seconds(recording: Path | Segment) -> float:
-    if isinstance(recording, Segment) and np.isfinite(recording.end):
+def _each_once(parts: list[Corpus]) -> Corpus:
+    """One corpus, with no columns but the speaker and those that say which sound a row is."""
+    table = stack_rows(part.table for part in parts).assign(label="")
+    segments = segments_of(table)
+    table["channel"] = pd.Series([x.channel or "" for x in segments], dtype=object)
+    table["speaker"] = table.get("speaker", "")
+    sound = ["path"]
+    if any(x != Segment(x.path) for x in segments):
+        sound += ["start", "end", "channel"] if any(table["channel"]) else ["start", "end"]
+    table = table.groupby(sound, sort=False, as_index=False)[["speaker", "label"]].last()
+    listings = [file for part in parts for file in (part.sheet, *part.annotations) if file]
+    return Corpus(table, annotations=tuple(listings), source=Path(parts[0].name))
+
+
+def _seconds(recording: Segment) -> float:
+    if recording.end < math.inf:
         return recording.end - recording.start
     with suppress(AudioError):
         return audio_duration(recording)

@@ -11,7 +11,7 @@ from joblib import parallel_config
 from skae._utils.options import notes
 from skae._utils.outputs import Outputs
 from skae.audio import AudioError, ClipTransformer, Measurements
-from skae.datasets import Corpus, VoiceFinder
+from skae.datasets import Corpus, LoadOptions
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,10 @@ class Run(Outputs):
             if isinstance(part, ClipTransformer):
                 part.set_params(cache=self.cache, n_jobs=self.n_jobs, verbose=self.verbose)
 
-    def voice_finder(self, voice: str, tier: str | None, encoding: str | None) -> VoiceFinder:
-        running = self.skip_bad, self.cache, self.n_jobs, self.verbose
-        return VoiceFinder(voice, tier, encoding, *running)
+    def loading(self, **options: Any) -> LoadOptions:
+        """How to read rows that need no labels."""
+        running: dict[str, Any] = {x: getattr(self, x) for x in ("cache", "n_jobs", "verbose")}
+        return LoadOptions(allow_missing=self.skip_bad, **running, **options)
 
     @contextmanager
     def working(self) -> Iterator[None]:

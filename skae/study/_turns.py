@@ -9,7 +9,7 @@ import pandas as pd
 
 from skae._utils.options import OptionError, as_list
 from skae._utils.tables import table_path
-from skae.datasets import format_turns, load_turns
+from skae.datasets import everybodys_turns, format_turns, read_corpus
 from skae.study._run import Run
 from skae.study._targets import files_of, find_targets
 
@@ -64,11 +64,12 @@ def sort_turns(
     if out and out.suffix.lower() == ".txt":
         raise OptionError("`out`: Audacity's labels have no tiers. Name a .TextGrid or .eaf file.")
     sources = [Path(x) for x in as_list(files)]
+    loading = run.loading(voice=voice, speaker_column=False, encoding=encoding)
+    corpus = read_corpus(sources, loading)
+    targets = find_targets(out, corpus.marks) if out else {}
+    run.claim(dict.fromkeys(targets.values()), [*sources, *corpus.files])
     with run.working():
-        turns = load_turns(sources, run.voice_finder(voice, None, encoding))
-    table = turns.table[["path", "start", "end", "voice"]]
+        table = everybodys_turns(corpus, loading)
     if out:
-        targets = find_targets(out, table["path"])
-        run.claim(dict.fromkeys(targets.values()), [*sources, *turns.files])
         run.write(files_of(table, targets, format_turns))
     return table

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from skae.datasets._annotations.tier import Annotation, Mark, Tier
-from skae.datasets._text import decode
+from skae.datasets._files import decode
 
 _LINE = re.compile(r"(-?\d+(?:[.,]\d+)?)\t(-?\d+(?:[.,]\d+)?)(?:\t(.*))?")
 #: The format has no room for a name, so our own labels are known by one more than Audacity's six.

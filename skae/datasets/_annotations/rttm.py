@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from skae.datasets._annotations.tier import Annotation, Link, Mark, Tier
-from skae.datasets._text import decode
+from skae.datasets._files import decode
 
 _TIME, _UNUSED = r"-?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", r"(?:<NA>|-)"
 _TURN = re.compile(

@@ -10,7 +10,7 @@ from collections import deque
 from pathlib import Path
 
 from skae.datasets._annotations.tier import Annotation, Mark, Tier
-from skae.datasets._text import decode
+from skae.datasets._files import decode
 
 _TOKEN = re.compile(r'"[^"]*+(?:""[^"]*+)*+"?|!.*|[^\s="]+')
 _VALUE = re.compile(r'["<]|[-+]?\.?\d')

@@ -1,1 +1,1 @@
-"""Sheets: bytes → cells → the header and its roles → checked rows."""
+"""Sheets: bytes → cells → the header and its roles → a listing."""

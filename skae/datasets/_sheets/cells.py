@@ -5,16 +5,7 @@ import io
 import re
 from pathlib import Path
 
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    CellError,
-    MergedCellsNotSupported,
-    PasswordError,
-    SheetTypeEnum,
-)
-
-from skae.datasets._text import decode
+from skae.datasets._files import decode
 
 Grid = list[list[str]]
 
@@ -65,38 +56,37 @@ def _read_arff(path: Path, head: str, data: str) -> Grid:
 
 
 def _read_workbook(path: Path, file: io.BufferedReader) -> dict[str, Grid]:
+    import python_calamine as calamine
+
+    def as_text(value: object) -> str:
+        if isinstance(value, calamine.CellError):
+            return value.value
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    def read(book: calamine.CalamineWorkbook, name: str) -> Grid:
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except calamine.MergedCellsNotSupported:
+            sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        height, width = (last + 1 for last in sheet.end or (-1, -1))
+        if height * width > _MOST_CELLS:
+            reach = f"{name!r} reaches to row {height} and column {width}: a stray cell?"
+            raise calamine.CalamineError(reach)
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        grid = [list(map(as_text, row)) for row in rows]
+        for (top, column), (bottom, _) in merged:  # one speaker's id beside all their rows
+            for row in grid[top + 1 : bottom + 1] if column < width else ():
+                row[column] = grid[top][column]
+        return grid
+
     try:
-        with CalamineWorkbook.from_filelike(file) as book:
-            names = [x.name for x in book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
-            return {name: _read_worksheet(book, name) for name in names}
-    except PasswordError as error:
+        with calamine.CalamineWorkbook.from_filelike(file) as book:
+            sheets = [x for x in book.sheets_metadata if x.typ == calamine.SheetTypeEnum.WorkSheet]
+            return {x.name: read(book, x.name) for x in sheets}
+    except calamine.PasswordError as error:
         raise ValueError(f"{path}: it has a password; save a copy without one.") from error
-    except CalamineError as error:
+    except calamine.CalamineError as error:
         raise ValueError(
             f"{path}: it cannot be read as an xlsx, xls or ods workbook ({error})."
         ) from error
-
-
-def _read_worksheet(book: CalamineWorkbook, name: str) -> Grid:
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    height, width = (last + 1 for last in sheet.end or (-1, -1))
-    if height * width > _MOST_CELLS:
-        raise CalamineError(f"{name!r} reaches to row {height} and column {width}: a stray cell?")
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    grid = [[_as_text(value) for value in row] for row in rows]
-    for (top, column), (bottom, _) in merged:  # one speaker's id beside all their rows
-        for row in grid[top + 1 : bottom + 1] if column < width else ():
-            row[column] = grid[top][column]
-    return grid
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, CellError):
-        return value.value
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value)

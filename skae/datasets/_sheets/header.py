@@ -1,18 +1,20 @@
 """Where a sheet's table is, and what its columns are for."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from skae._utils.cells import identity, tidy
 from skae._utils.names import header_key, is_called
 from skae.datasets._corpus import ROLES
+from skae.datasets._listing import Listing
+from skae.datasets._options import Wanted
 from skae.datasets._sheets.cells import Grid
-
-#: For each role: the header that the user named, None to recognise one, or False for none.
-Wanted = Mapping[str, str | bool | None]
 
 #: A header is within so many rows.
 _TOP = 100
@@ -30,17 +32,34 @@ class Table:
     A column of durations may stand in for that of ends, under the role "duration".
     """
 
+    path: Path
     header: list[str]
     columns: dict[str, int]
     rows: dict[int, list[str]]
 
-    @property
-    def role_headers(self) -> dict[str, str]:
-        return {role: tidy(self.header[at]).lower() for role, at in self.columns.items()}
-
-    def is_in_milliseconds(self, role: str) -> bool:
-        key = header_key(self.header[self.columns[role]])
-        return bool(re.search(r"(?<!ss)(ms|msec|milliseconds)$", key))
+    def as_typed(self) -> Listing:
+        """Each column that has a header, under its role or else that header in lower case."""
+        headers = [tidy(cell).lower() for cell in self.header]
+        names = {at: role for role, at in self.columns.items()}
+        seen = Counter(names.values())
+        for at, name in enumerate(headers):
+            if name and name not in ROLES and at not in names:
+                names[at] = f"{name}.{seen[name]}" if seen[name] else name
+                seen[name] += 1
+        cells = {name: [row[at] for row in self.rows.values()] for at, name in names.items()}
+        places = {number: f"row {number}" for number in self.rows}
+        listing = Listing(self.path, pd.DataFrame(cells, index=list(self.rows)), places)
+        for role, at in self.columns.items():
+            listing.headers[role] = headers[at]
+            listing.origins[role] = f"the column {headers[at]!r} of {self.path.name}"
+        for number, row in self.rows.items():
+            if any("\n" in row[at] and '"' not in row[at] for at in self.columns.values()):
+                fault = "a cell runs over several lines; is a quotation mark left open?"
+                listing.add_fault(number, fault)
+            if any(row[len(self.header) :]):
+                fault = "more cells than the header has; is a separator in a cell not quoted?"
+                listing.add_fault(number, fault)
+        return listing
 
 
 def find_table(
@@ -74,10 +93,10 @@ def find_table(
     }
     if not rows:
         raise ValueError(f"{path}: there are no rows below the header.")
-    table = Table(header, {}, rows)
+    table = Table(path, header, {}, rows)
     for role in ROLES:
         if found_at := _candidates(header, role, wanted):
-            table.columns[role] = _the_one(path, table, role, found_at)
+            table.columns[role] = _the_one(table, role, found_at)
         elif isinstance(wanted[role], str):
             raise ValueError(f"{path}: there is no column {wanted[role]!r} among {header}.")
     _settle_times(path, header, wanted, table.columns)
@@ -102,7 +121,7 @@ def find_people(path: Path, grids: dict[str, Grid], wanted: Wanted) -> Table:
     )
 
 
-def as_found(wanted: Wanted, grids: dict[str, Grid], roles: Collection[str]) -> Wanted:
+def as_found(wanted: Wanted, grids: dict[str, Grid], roles: Collection[str]) -> dict:
     """`wanted`, for a sheet that may lack the columns that were named for these `roles`.
 
     Two sheets may each have their own header for the speaker or the file. A label or a category
@@ -113,11 +132,11 @@ def as_found(wanted: Wanted, grids: dict[str, Grid], roles: Collection[str]) -> 
     return {**wanted, **{x: None if x in ("speaker", "path") else False for x in lacking}}
 
 
-def column_of_files(headers: Collection[str], wanted: Wanted) -> str | None:
+def column_of_files(headers: Collection[str], named: str | bool | None) -> str | None:
     """In a table of features: the one that was named, one on the list, or openSMILE's "name"."""
-    named = [x for x in headers if wanted["path"] and header_key(x) == header_key(wanted["path"])]
+    chosen = [x for x in headers if named and header_key(x) == header_key(named)]
     listed = [x for x in headers if is_called(x, "path")]
-    return next(iter(named or listed or {"name"} & set(headers)), None)
+    return next(iter(chosen or listed or {"name"} & set(headers)), None)
 
 
 def is_our_output(grids: dict[str, Grid]) -> bool:
@@ -139,13 +158,13 @@ def _candidates(header: list[str], role: str, wanted: Wanted) -> list[int]:
     return [at for at, name in free.items() if choice and header_key(name) == header_key(choice)]
 
 
-def _the_one(path: Path, table: Table, role: str, found: list[int]) -> int:
+def _the_one(table: Table, role: str, found: list[int]) -> int:
     """Of the columns that could have a role. Which it is matters only if their cells differ."""
     if found[1:] and any(
         len({identity(row[at]) for at in found}) > 1 for row in table.rows.values()
     ):
         raise ValueError(
-            f"{path}: each of the columns {[table.header[at] for at in found]} could be the "
+            f"{table.path}: each of the columns {[table.header[at] for at in found]} could be the "
             f"{role}. Give the right one as `{role}_column`, or rename the others."
         )
     return found[0]

@@ -9,10 +9,41 @@ from pathlib import Path
 
 import pandas as pd
 
+from skae._utils.cells import is_missing
 from skae._utils.wording import some_of
 from skae.datasets._files import fold, is_recording, is_stray
+from skae.datasets._listing import Listing
 
 _MOST_FOLDERS = 200
+
+
+def find_files(listing: Listing, allow_missing: bool) -> None:
+    """Put files in the column of paths, with None where a row has none."""
+    folder, column = listing.source.absolute().parent, listing.table["path"]
+    found = locate_all(folder, {typed for typed in column if not is_missing(typed)})
+
+    def file_of(row: int, typed: str) -> Path | None:
+        if typed not in found:
+            listing.add_fault(row, "no path")
+        elif len(found[typed]) > 1:
+            names = " or ".join(str(x.relative_to(x.parents[1])) for x in found[typed])
+            listing.add_fault(row, f"{typed} could be {names}; give its whole name")
+        elif found[typed] or allow_missing:
+            return (found[typed] or [literal_path(folder, typed)])[0]
+        else:
+            listing.add_fault(row, f"no such file: {typed}")
+        return None
+
+    listing.table["path"] = [file_of(row, typed) for row, typed in column.items()]
+    if found and not any(found.values()) and (there := _find_elsewhere(folder, found)):
+        name = Path(os.path.relpath(there, folder.resolve())).as_posix()
+        listing.causes.append(
+            f"Files of these names are in {there}. If they are the ones, move the sheet there, "
+            f"or start each path with '{name}/'."
+        )
+    elif found and not any(found.values()):
+        advice = "To use its numbers and no recordings, name them as `feature_columns`."
+        listing.causes.append(advice)
 
 
 def locate_all(folder: Path, typed: Collection[str]) -> dict[str, list[Path]]:
@@ -30,7 +61,7 @@ def locate_all(folder: Path, typed: Collection[str]) -> dict[str, list[Path]]:
     return found
 
 
-def find_elsewhere(folder: Path, typed: Collection[str]) -> Path | None:
+def _find_elsewhere(folder: Path, typed: Collection[str]) -> Path | None:
     """A folder near the sheet's that has all these files. They may be another study's."""
     locate, parent = _Locator(), folder.resolve().parent
     near = chain([parent], parent.glob("[!.]*/"), parent.glob("[!.]*/[!.]*/"))

@@ -1,4 +1,4 @@
-"""Labels, speakers and categories: one spelling for each, and a question where that is a guess."""
+"""Labels, speakers and categories: which are missing, one spelling for each, and what to ask."""
 
 import re
 import warnings
@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from skae._utils.cells import identity, one_spelling
+import pandas as pd
+
+from skae._utils.cells import find_missing, identity, one_spelling, tidy
 from skae._utils.speakers import one_id_each
-from skae.datasets._numbers import find_words, parse_numbers, refuse_slips
+from skae.datasets._numbers import find_words, is_no_number, parse_numbers, refuse_slips
 
 #: How a tie is written. Labels may have spaces and hyphens of their own, so those come second.
 _JOINERS = (r"[:/|+,;&]| and | or ", r"[\W_]+")
@@ -17,6 +19,17 @@ _JOINERS = (r"[:/|+,;&]| and | or ", r"[\W_]+")
 _LONGEST_SYMBOL = 2
 #: More labels than this are no classes, if most of them are numbers.
 _MOST_CODES = 20
+
+
+def without_gaps(column: pd.Series, as_written: bool) -> pd.Series:
+    """The cells, tidied, and empty where they say that there is no value."""
+    cells = column.map(tidy).astype(str)
+    if as_written:
+        return cells
+    distinct = set(cells)
+    if not (find_words(list(distinct)) or all(map(is_no_number, distinct))):
+        return cells.mask(cells.map(is_no_number), "")
+    return cells.mask(pd.Series(find_missing(cells), cells.index, bool), "")
 
 
 def unify(cells: list[str], role: str, source: Path, as_written: bool) -> list[str]:

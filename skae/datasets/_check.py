@@ -1,4 +1,4 @@
-"""What can be wrong with the stretches of sound that rows stand for."""
+"""The way from any reader's listing to a corpus, and all that can be wrong with its rows."""
 
 import math
 import warnings
@@ -11,9 +11,12 @@ from typing import Any
 
 import pandas as pd
 
-from skae._utils.cells import identity
+from skae._utils.cells import identity, tidy
 from skae.audio import AudioError, audio_duration
-from skae.datasets._table.listing import Listing
+from skae.datasets._corpus import Corpus
+from skae.datasets._listing import Listing
+from skae.datasets._options import LoadOptions
+from skae.datasets._spelling import refuse_json, unify, without_gaps
 
 #: Seconds by which two clocks may differ: times are rounded, and codecs drop a frame.
 SLACK = 0.1
@@ -23,6 +26,50 @@ _OTHER_UNIT = 10
 _SOUND = ["path", "channel", "start", "end"]
 
 
+def check(listing: Listing, options: LoadOptions) -> Corpus:
+    """Sound rows, in which one label, speaker or category has one spelling.
+
+    Where no labels are read, a stretch that is listed twice is no fault, and counts once.
+    """
+    if "start" in listing.table:
+        _leave_out_points(listing)
+        _check_times(listing, options.allow_missing)
+    ignored = [x for x in ("speaker", "category") if options.wanted[x] is False]
+    if not options.read_labels:
+        listing.refuse_faults()
+        table = listing.table
+        if "path" in table:
+            table = table.filter([*_SOUND, *{"speaker"} - set(ignored)])
+        if "start" in table:
+            table = table.drop_duplicates(list(table.filter(_SOUND)))
+        return Corpus(table)
+    needs_labels = "label" in listing.table and not options.allow_unlabelled
+    table = listing.table.drop(columns=ignored, errors="ignore")
+    listing.table = table.assign(label=table.get("label", ""))
+    refuse_json(listing.table["label"], listing.source)
+    roles = list(listing.table.filter(["label", "speaker", "category"]))
+    for role in roles:
+        _check_gaps(listing, role, options.as_written, role != "label" or needs_labels)
+    if "path" in listing.table:
+        _check_repeats(listing)
+    if "start" in listing.table and not options.as_written:
+        _check_overlaps(listing)
+    listing.refuse_faults()
+    table = listing.table.reset_index(drop=True)
+    for role in roles:
+        table[role] = unify(list(table[role]), role, listing.source, options.as_written)
+    return Corpus(table, headers=listing.headers, origins=listing.origins)
+
+
+def _check_gaps(listing: Listing, role: str, as_written: bool, is_needed: bool) -> None:
+    typed, cells = listing.table[role], without_gaps(listing.table[role], as_written)
+    listing.table[role] = cells
+    for row, cell in typed[cells == ""].items() if is_needed else ():
+        listing.add_fault(row, f"no {role}")
+        if tidy(cell):
+            listing.causes.append(f"{cell!r} is no {role}, without --as-written (as_written=True).")
+
+
 def length_of(path: Path) -> float:
     """Infinite for a file that is no sound at all, which is reported once files are read."""
     with suppress(AudioError):
@@ -30,7 +77,7 @@ def length_of(path: Path) -> float:
     return math.inf
 
 
-def leave_out_points(listing: Listing) -> None:
+def _leave_out_points(listing: Listing) -> None:
     """An event without a length has no sound."""
     is_point = listing.table["start"] == listing.table["end"]
     if not is_point.any():
@@ -45,7 +92,7 @@ def leave_out_points(listing: Listing) -> None:
     listing.table = listing.table[~is_point]
 
 
-def check_times(listing: Listing, allow_past_end: bool) -> None:
+def _check_times(listing: Listing, allow_past_end: bool) -> None:
     length = cache(length_of)
     for row, path, start, end in _located(listing).filter(["path", "start", "end"]).itertuples():
         seconds = math.inf if allow_past_end else length(path)
@@ -62,13 +109,13 @@ def check_times(listing: Listing, allow_past_end: bool) -> None:
                 row, f"{latest:.10g} s is past the end of {path.name}, which lasts {seconds:.2f} s"
             )
             if latest > _OTHER_UNIT * seconds:
-                listing.add_cause(
+                listing.causes.append(
                     "The times look like milliseconds, samples or frames. Give them in seconds; "
                     "a sheet may also have the columns start_ms and end_ms."
                 )
 
 
-def check_repeats(listing: Listing) -> None:
+def _check_repeats(listing: Listing) -> None:
     """The same sound twice, with one label or with two."""
     table, real = _located(listing), cache(Path.resolve)
     labels = table["label"].to_dict()
@@ -83,7 +130,7 @@ def check_repeats(listing: Listing) -> None:
             listing.add_fault(row, f"{what} is already listed in {listing.places[first]}")
 
 
-def check_overlaps(listing: Listing) -> None:
+def _check_overlaps(listing: Listing) -> None:
     """Two labels on much the same sound: a fault if that is a recording's rule, or else a warning.
 
     People who speak at once overlap now and then. Two tracks or two coders do so throughout.
@@ -136,7 +183,9 @@ def _two_labels(listing: Listing, first: int, second: int) -> None:
     one, other = listing.table["label"][first], listing.table["label"][second]
     where = "" if listing.places[first] == listing.places[second] else f" ({listing.places[first]})"
     listing.add_fault(second, f"two labels share this stretch, {one!r}{where} and {other!r}")
-    listing.add_cause("Were two tracks, or two coders' labels, saved together? Keep one of them.")
+    listing.causes.append(
+        "Were two tracks, or two coders' labels, saved together? Keep one of them."
+    )
 
 
 def _located(listing: Listing) -> pd.DataFrame:

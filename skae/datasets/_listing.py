@@ -20,21 +20,20 @@ class Listing:
     source: Path
     table: pd.DataFrame
     #: Where the user finds each row, by the table's index: "row 7", or a file and a time.
-    places: Mapping[int, str]
+    places: Mapping[int, str] | Sequence[str]
     #: What the rows are, in a message.
     kind: str = "rows"
+    #: As a `Corpus` has them.
+    headers: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)
     #: Faults of whole files, which gave no rows.
     file_faults: list[str] = field(default_factory=list)
+    #: Sentences that explain many faults. Each is said once, if there are any.
+    causes: list[str] = field(default_factory=list)
     _faults: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
-    _causes: list[str] = field(default_factory=list)
 
     def add_fault(self, row: int, fault: str) -> None:
         self._faults[row].append(fault)
-
-    def add_cause(self, cause: str) -> None:
-        """A sentence that explains many faults, and is said once if there are any."""
-        if cause not in self._causes:
-            self._causes.append(cause)
 
     def refuse_faults(self, rows: Iterable[int] | None = None) -> None:
         """One error for all that is wrong, or with these rows."""
@@ -43,11 +42,11 @@ class Listing:
             for row in sorted(self._faults.keys() & set(self.table.index if rows is None else rows))
             for fault in self._faults[row]
         ]
-        refuse(self.source, self.kind, faults, self._causes)
+        refuse(self.source, self.kind, faults, self.causes)
 
 
-def refuse(source: Path, kind: str, faults: Sequence[str], causes: Sequence[str] = ()) -> None:
+def refuse(source: object, kind: str, faults: Sequence[str], causes: Sequence[str] = ()) -> None:
     if faults:
-        lead = " ".join([".", *causes]) if causes else ":"
+        lead = " ".join([".", *dict.fromkeys(causes)]) if causes else ":"
         lines = "".join(f"\n  {fault}" for fault in faults)
         raise ValueError(f"{source}: these {kind} need mending{lead}{lines}")

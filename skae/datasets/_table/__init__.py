@@ -1,1 +1,0 @@
-"""The one table of stretches that every reader gives, and the one check of it."""
