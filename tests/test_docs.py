@@ -82,7 +82,7 @@ def test_page(page):
     for kind, code in BLOCK.findall(page.read_text("utf-8")):
         if kind == "python":
             exec(compile(code, page.name, "exec"), names)
-        for command in re.findall(r"^\$ skae (.*)", code, re.MULTILINE):
+        for command in re.findall(r"^\$ skae (.*)", code.replace("\\\n", ""), re.MULTILINE):
             run(*shlex.split(command))
 
 

@@ -75,6 +75,10 @@ class SpeakerScoreDisplay(Display):
             raise ValueError("The result has no speakers.")
         return cls(result.recall_per_speaker, result.uar, result.chance).plot(ax)
 
+    @property
+    def size(self) -> tuple[float, float]:
+        return max(6.4, 0.16 * min(len(self.scores), _MOST_SPEAKERS_NAMED)), 3.4
+
     def _draw(self, ax: Axes) -> None:
         scores = self.scores.sort_values(kind="stable")
         ax.bar(range(len(scores)), 100 * scores, color=BLUE, width=0.7)
