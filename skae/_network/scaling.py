@@ -1,6 +1,6 @@
 """The scaling of columns that the estimators do for themselves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -30,15 +30,22 @@ class Scaler:
 
     def transform(self, X: Array) -> Array:
         with np.errstate(over="ignore"):
-            scaled = X - self.center
+            scaled = X.astype(np.float64)
+            scaled -= self.center
             scaled /= self.scale
-        return scaled.clip(-self.limit, self.limit, out=scaled)
+        # With a limit for each column, `clip` takes twice as long.
+        return np.maximum(np.minimum(scaled, self.limit, out=scaled), -self.limit, out=scaled)
 
     def inverse_transform(self, scaled: Array) -> Array:
         return scaled * self.scale + self.center
 
     def inverse(self) -> "Scaler":
         return Scaler(-self.center / self.scale, 1 / self.scale)
+
+    def where(self, columns: Array, other: "Scaler") -> "Scaler":
+        """This scaler in the `columns` that are true, and `other` in the rest."""
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Scaler(*(np.where(columns, *pair) for pair in pairs))
 
     def fold_into(self, layer: Layer) -> Layer:
         """The layer that does to raw inputs what `layer` does to scaled ones."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skae._network.activations import ACTIVATIONS
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, forward, output_of
 from skae._solver.initialize import initial_encoder
 from skae._solver.problem import Problem
 from skae._solver.rows import Rows, count_rows
@@ -59,7 +59,7 @@ def start_as_pca(
     sample, weights = rows.sample()
     rng, reader = np.random.default_rng(seed), Layer(gain * to_codes.T, 0 * reader.bias, "linear")
     for encoder in reversed(encoders):
-        inputs = forward(layers, sample)[-1]
+        inputs = output_of(layers, sample)
         # A few codes cannot choose among top-k units, and nobody reads a decoder's.
         activation = "satlin" if encoder.n_active else encoder.activation
         mirror = initial_encoder(

@@ -26,7 +26,11 @@ def column_ranges(rows: Rows) -> Array:
 
 def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linear") -> Scaler:
     """Fit one of `SCALINGS`, for data that a decoder of this kind is to reproduce."""
-    low, high = column_ranges(rows)
+    return _fit_within(rows, column_ranges(rows), scaling, decoder_activation)
+
+
+def _fit_within(rows: Rows, ranges: Array, scaling: str | None, decoder_activation: str) -> Scaler:
+    low, high = ranges
     if scaling is None:
         if max(-low.min(), high.max()) > LARGEST:
             raise ValueError("X has values that are too large for scaling=None; use 'auto'.")
@@ -45,9 +49,12 @@ def fit_scaler(rows: Rows, scaling: str | None, decoder_activation: str = "linea
         return Scaler(middle, half_range)
 
     # Moments are taken within [-1, 1], where squares neither overflow nor cancel.
-    bounded = rows.through(Scaler(middle, half_range).transform)
-    sums = bounded.map(lambda block, weights: np.array([weights @ block, weights @ block**2]))
-    mean, square = reduce(np.add, sums) / rows.weights.sum()
+    def moments(block: Array, weights: Array) -> Array:
+        bounded = block - middle
+        bounded /= half_range
+        return np.array([weights @ bounded, weights @ np.square(bounded, out=bounded)])
+
+    mean, square = reduce(np.add, rows.map(moments)) / rows.weights.sum()
     deviation = np.sqrt(np.maximum(square - mean**2, 1e-12))
     return Scaler(middle + mean * half_range, np.where(constant, unit, deviation * half_range))
 
@@ -58,15 +65,20 @@ def fit_robust_scaler(rows: Rows, limit: float = LARGEST) -> Scaler:
     Scores are clipped at `limit`, and where they would be wild. In a column that has wild values,
     they are clipped just beyond the furthest of the others.
     """
-    median, low, high = _fences(rows.sample()[0])
-
-    def tamed(block: Array) -> Array:
-        return np.where((block < low) | (block > high), median, block)
-
+    median, low, high = _fences(rows.sampled(1000).read(slice(None)))
     least, most = column_ranges(rows)
-    has_wild = (least < low) | (most > high)
-    scaler = fit_scaler(rows.through(tamed), "auto")
-    bounds = np.where(has_wild, column_ranges(rows.through(tamed)), [low, high])
+    has_wild = np.flatnonzero((least < low) | (most > high))
+
+    def tame(block: Array) -> Array:
+        tamed, values = block.astype(np.float64), block[:, has_wild]
+        is_wild = (values < low[has_wild]) | (values > high[has_wild])
+        tamed[:, has_wild] = np.where(is_wild, median[has_wild], values)
+        return tamed
+
+    rows, bounds = rows.through(tame), np.array([low, high])
+    ranges = column_ranges(rows)
+    scaler = _fit_within(rows, ranges, "auto", "linear")
+    bounds[:, has_wild] = ranges[:, has_wild]
     furthest = np.abs(scaler.transform(bounds)).max(axis=0) + _MARGIN
     return replace(scaler, limit=np.minimum(furthest, limit))
 
@@ -78,16 +90,18 @@ def _fences(sample: Array) -> tuple[Array, Array, Array]:
     however often it stands, and so does the zero of a column that is mostly zero. That range is
     then widened to the median of the rows, since what most rows have is not wild.
     """
-    ordered = np.sort(sample.T, axis=1)
-    ranks = np.zeros(ordered.shape, np.int16)
-    np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, out=ranks[:, 1:])
+    ordered = sample.T.copy()
+    ordered.sort()
+    is_new = np.ones(ordered.shape, bool)
+    np.greater(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
+    distinct, counts = ordered[is_new], np.count_nonzero(is_new, axis=1)
+    first, last = np.cumsum(counts) - counts, counts - 1
 
     def value(rank: Array) -> Array:
-        return ordered[np.arange(len(ordered)), (ranks >= rank[:, None]).argmax(axis=1)]
+        return distinct[first + np.where((rank < 0) | (rank > last), 0, rank)].astype(float)
 
-    last = ranks[:, -1]
-    outer = np.minimum(np.ceil(last / 10), last // 2)
-    median = ordered[:, len(sample) // 2]
+    outer = np.minimum((last + 9) // 10, last // 2)
+    median = ordered[:, len(sample) // 2].astype(float)
     low, high = np.minimum(value(outer), median), np.maximum(value(last - outer), median)
     with np.errstate(over="ignore"):
         # Of three values, the usual range is the middle one. Then the nearer other sets the scale.

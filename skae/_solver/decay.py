@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skae._network.activations import ACTIVATIONS
-from skae._network.layers import Layer, forward, slope
+from skae._network.layers import Layer, forward, output_of, slope
 from skae._network.objectives import Penalty
 from skae._solver.problem import Budget, History, Problem
 from skae._solver.rows import FEW_ROWS
@@ -74,7 +74,7 @@ def softened(problem: Problem) -> Problem:
         weights = layer.weights * (1 if index else factor)
         bias = factor * level + (1 - factor) * wanted - inputs.mean(axis=0) @ weights
         layers.append(replace(layer, weights=weights, bias=bias))
-        inputs = forward(layers[-1:], inputs)[-1]
+        inputs = output_of(layers[-1:], inputs)
     return replace(problem, layers=layers)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from skae._network.layers import Layer, output_of
 from skae._solver.decay import optimize_by_relevance
-from skae._solver.principal import optimize_along_principal_axes
 from skae._solver.problem import Budget, Problem, count_iterations
 from skae._solver.rows import FEW_ROWS, STARTING_ROWS, Rows
+from skae._solver.shortcuts import optimize_along_principal_axes
 from skae._solver.subspace import SPARE_AXES
 from skae._utils.typing import Array
 
@@ -32,14 +32,12 @@ class Trial(NamedTuple):
     outputs: Array
 
 
-def hold_out(problem: Problem) -> tuple[Problem, Rows]:
-    """The problem on which decays are tried, and the rows that judge them."""
-    rows, held_out = problem.rows, problem.validation
+def hold_out(rows: Rows, held_out: Rows | None) -> tuple[Rows, Rows]:
+    """The rows on which decays are tried, and those that judge them."""
     if held_out is None:
         assert rows.targets is not None
         rows, held_out = rows.split(_MOST_HELD_OUT, rows.targets.reshape(len(rows), -1)[:, 0])
-    rows = rows.thinned(STARTING_ROWS).prepared(np.float64)
-    return replace(problem, rows=rows, validation=None), held_out.thinned(_MOST_HELD_OUT)
+    return rows.thinned(STARTING_ROWS), held_out.thinned(_MOST_HELD_OUT)
 
 
 def choose(errors: Array, weights: Array) -> float:

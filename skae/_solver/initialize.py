@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skae._network.activations import ACTIVATIONS, count_active
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, output_of
 from skae._solver.ridge import solve_ridge
 from skae._utils.typing import Array
 
@@ -33,7 +33,7 @@ def initial_autoencoder(
 
 def _balanced(encoder: Layer, sample: Array, weights: Array) -> Layer:
     """The encoder, enlarged so that its own transpose decodes it as well as can be."""
-    codes = forward([encoder], sample)[-1]
+    codes = output_of([encoder], sample)
     decoded = (codes - weights @ codes) @ encoder.weights.T
     fit, size = weights @ np.vecdot(decoded, sample), weights @ np.vecdot(decoded, decoded)
     gain = np.sqrt(abs(fit) / size) if size else 1
@@ -44,7 +44,7 @@ def _initial_decoder(
     encoder: Layer, sample: Array, weights: Array, activation: str, tied: bool
 ) -> Layer:
     """A ridge regression on the codes."""
-    codes = forward([encoder], sample)[-1]
+    codes = output_of([encoder], sample)
     mean, mean_code = weights @ sample, weights @ codes
     if tied:
         matrix = encoder.weights.T

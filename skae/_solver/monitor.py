@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skae._network.layers import Layer, cast, forward
+from skae._network.layers import Layer, cast, output_of
 from skae._network.objectives import Terms
 from skae._solver.batches import Noise, make_batches
 from skae._solver.problem import Budget, History, Problem
@@ -71,7 +71,7 @@ class Monitor:
             return False
         layers, error = cast(layers, np.float64), 0.0
         for batch in self._validation:
-            output = forward(layers, batch.inputs)[-1]
+            output = output_of(layers, batch.inputs)
             error += self.problem.error(output, batch, output)
         self._validation_errors.append(error)
         since_best = self.n_iter - int(np.argmin(self._validation_errors))

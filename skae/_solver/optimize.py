@@ -68,13 +68,17 @@ def _run_round(
     """Run L-BFGS from the objective's parameters, and say whether it lowered the loss."""
     evaluated: list[Terms] = []
 
-    def loss_and_gradient(step: Array) -> tuple[float, Array]:
+    def loss(step: Array) -> float:
         coordinates.move_to(step)
         evaluated.append(objective(batches))
         if len(evaluated) == 1:
             monitor.begin_round(evaluated[0], objective.layers)
+        return sum(evaluated[-1])
+
+    def gradient(step: Array) -> Array:
+        """L-BFGS-B asks for it just after the loss. Given both at once, it copies and compares."""
         # With no iterations to spend, a flat slope makes SciPy stop where it is.
-        return sum(evaluated[-1]), 0 * step if monitor.finished else coordinates.gradient()
+        return 0 * step if monitor.finished else coordinates.gradient()
 
     def after_iteration(intermediate_result: OptimizeResult) -> None:
         monitor.record(evaluated[-1], objective.layers)
@@ -83,9 +87,9 @@ def _run_round(
 
     n_trials = _ROUGH_TRIALS if any(layer.n_active for layer in objective.layers) else _TRIALS
     result = minimize(
-        loss_and_gradient,
+        loss,
         np.zeros(coordinates.size),
-        jac=True,
+        jac=gradient,
         method="L-BFGS-B",
         callback=after_iteration,
         options={"maxiter": length, "maxcor": _MEMORY, "maxls": n_trials, "ftol": 0, "gtol": 0},

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from skae._network.layers import Layer
+from skae._network.layers import Layer, output_of
 from skae._network.objectives import Error, Penalty, SquaredError
 from skae._solver.batches import Noise
 from skae._solver.rows import Rows
@@ -33,6 +34,13 @@ class Problem:
         """The same with each row, also of the validation, seen through `step`."""
         validation = self.validation and self.validation.through(step)
         return replace(self, rows=self.rows.through(step), validation=validation)
+
+    def above(self, depth: int) -> Self:
+        """The training of the layers that follow the first `depth`, which stay as they are."""
+        if not depth:
+            return self
+        rest = replace(self, layers=self.layers[depth:], penalties=self.penalties[depth:])
+        return replace(rest, noise=Noise()).through(partial(output_of, self.layers[:depth]))
 
     def with_decay(self, alphas: Array) -> Self:
         """The same with one of `alphas` for each layer."""

@@ -113,16 +113,16 @@ class Rows:
         return thread_map(lambda rows: function(self.read(rows), self.weights[rows]), self.slices())
 
     def through(self, step: Callable[[Array], Array]) -> "Rows":
-        return replace(self, steps=(*self.steps, step))
-
-    def without_targets(self) -> "Rows":
-        """All of `X` with equal weights, in an order that no target has had a say in."""
-        return Rows.of(self.X)
+        """The same rows after one more step, which is taken at once if they fit in a block."""
+        rows = replace(self, steps=(*self.steps, step))
+        if len(self) * max(self.X.shape[1], rows.width) > _BLOCK_VALUES:
+            return rows
+        return Rows(_gather(rows.read, rows.slices(), None), None, self.weights, self.targets)
 
     def prepared(self, dtype: type) -> "Rows":
         """The same rows in `dtype`, with the steps applied once if the result may be kept."""
         if not self.fits_in_memory:
-            return self.through(lambda block: block.astype(dtype, copy=False))
+            return replace(self, steps=(*self.steps, lambda block: block.astype(dtype, copy=False)))
         if self.index is None and not self.steps and self.X.dtype == dtype:
             return self
         return Rows(_gather(self.read, self.slices(), dtype), None, self.weights, self.targets)

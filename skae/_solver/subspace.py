@@ -1,13 +1,11 @@
 """A few directions among many columns, in which a first layer is quicker to train."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import lapack, qr, solve_triangular
 
-from skae._network.layers import Layer
-from skae._solver.rows import Rows
 from skae._utils.typing import Array
 
 #: Random probes beyond the axes wanted, which make the last of those accurate.
@@ -42,34 +40,22 @@ class Subspace:
     def principal(cls, sample: Array, weights: Array, n_axes: int) -> Self:
         """The directions in which weighted rows vary most."""
         center = weights @ sample
-        centred = (sample - center) * np.sqrt(weights)[:, None]
-        centred /= np.abs(centred).max() or 1
+        centred = sample - center
+        centred *= np.sqrt(weights)[:, None] / (max(centred.max(), -centred.min()) or 1)
         return cls(center, principal_axes(centred.astype(np.float32), n_axes)[0].astype(float))
+
+    @classmethod
+    def spanning(cls, rows: Array) -> tuple[Self, Array]:
+        """The smallest one that holds these rows, and their coordinates in it."""
+        center = rows.mean(axis=0, dtype=float)
+        centred = rows - center
+        # Five times as quick as a QR decomposition. Pivoting leaves out the rows that add nothing.
+        factor, pivots, rank, _ = lapack.dpstrf(centred @ centred.T, lower=True)
+        factor, order = np.tril(factor[:, :rank]), pivots - 1
+        basis = solve_triangular(
+            factor[:rank], centred[order[:rank]], lower=True, check_finite=False
+        )
+        return cls(center, basis.T), factor[order.argsort()]
 
     def project(self, block: Array) -> Array:
         return (block - self.center) @ self.directions
-
-    def left_out(self, rows: Rows) -> float:
-        """The mean squared distance of rows from the subspace."""
-
-        def of_block(block: Array, weights: Array) -> Array:
-            centred = block - self.center
-            kept = centred @ self.directions
-            return weights @ (np.vecdot(centred, centred) - np.vecdot(kept, kept))
-
-        return max(0.0, float(sum(rows.map(of_block)) / rows.weights.sum()))
-
-    def extend(self, layer: Layer, outside: Array | float) -> Layer:
-        """The layer of whole rows that has `layer`'s weights here, and `outside` elsewhere."""
-        weights = self.directions @ layer.weights + outside
-        return replace(layer, weights=weights, bias=layer.bias - self.center @ weights)
-
-    def restrict_decoder(self, layer: Layer) -> Layer:
-        """The linear layer that gives the coordinates of the rows that `layer` gives."""
-        weights = layer.weights @ self.directions
-        return replace(layer, weights=weights, bias=self.project(layer.bias))
-
-    def extend_decoder(self, layer: Layer) -> Layer:
-        """The linear layer that gives whole rows where `layer` gives their coordinates."""
-        bias = self.center + self.directions @ layer.bias
-        return replace(layer, weights=layer.weights @ self.directions.T, bias=bias)

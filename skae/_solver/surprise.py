@@ -47,12 +47,7 @@ def _fit_measures(rows: Rows) -> Scaler:
     wild = reduce(
         np.add, unclipped.map(lambda block, weights: weights @ (abs(block) > robust.limit))
     )
-    are_few = wild <= _MOST_WILD * rows.weights.sum()
-    return Scaler(
-        np.where(are_few, robust.center, plain.center),
-        np.where(are_few, robust.scale, plain.scale),
-        np.where(are_few, robust.limit, LARGEST),
-    )
+    return robust.where(wild <= _MOST_WILD * rows.weights.sum(), plain)
 
 
 def _share_as_rare(rarity: Array, shares: Array) -> Array:

@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -40,12 +40,15 @@ def one_blas_thread() -> Iterator[None]:
             pool = ThreadPoolExecutor(_this_thread.n_workers, "skae", _prepare_worker)
             _this_thread.pool = stack.enter_context(pool)
             stack.callback(setattr, _this_thread, "pool", None)
+        # Asking BLAS again would cost `thread_map` a tenth of a small network's iteration.
+        stack.callback(setattr, _this_thread, "holds", getattr(_this_thread, "holds", False))
+        _this_thread.holds = True
         yield
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """As `map`, on the threads of `one_blas_thread`."""
-    with one_blas_thread():
+    with nullcontext() if getattr(_this_thread, "holds", False) else one_blas_thread():
         pool = getattr(_this_thread, "pool", None)
         if pool is None or len(items) == 1:
             yield from map(function, items)

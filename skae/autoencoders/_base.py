@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, output_of
 from skae._network.scaling import Scaler
 from skae._solver.problem import count_iterations
 from skae._solver.rows import Rows, digests, map_blocks
@@ -97,7 +97,7 @@ class NetworkEstimator(BaseEstimator):
         return map_blocks(lambda rows: self._forward(rows, n_layers)[:, units], X, output_dtype(X))
 
     def _forward(self, block: Array, n_layers: int | None = None) -> Array:
-        return forward(self.network_[:n_layers], self._inputs(block))[-1]
+        return output_of(self.network_[:n_layers], self._inputs(block))
 
     def _inputs(self, block: Array) -> Array:
         """What the first layer sees of these rows."""
@@ -171,7 +171,7 @@ class BaseAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
             )
         decoder = self.network_[self.n_encoders_ :]
         return map_blocks(
-            lambda codes: self.scaler_.inverse_transform(forward(decoder, codes)[-1]),
+            lambda codes: self.scaler_.inverse_transform(output_of(decoder, codes)),
             X,
             output_dtype(X),
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, output_of
 from skae._solver.problem import History
 from skae._solver.rows import FEW_ROWS, Rows
 
@@ -36,7 +36,7 @@ def warn_if_constant(layers: Sequence[Layer], rows: Rows, name: str, penalties: 
     """Warn if a network that should reproduce its targets gives one output for all rows."""
     inputs, _ = rows.sample(FEW_ROWS)
     targets = inputs if rows.targets is None else rows.targets
-    if forward(layers, inputs)[-1].var(axis=0).sum() <= _ALIVE * targets.var(axis=0).sum():
+    if output_of(layers, inputs).var(axis=0).sum() <= _ALIVE * targets.var(axis=0).sum():
         _warn(
             f"{name} learned nothing: its output is the same for every row. Check that the "
             f"columns of X vary, use scaling='auto', or lower {penalties}."
@@ -45,7 +45,7 @@ def warn_if_constant(layers: Sequence[Layer], rows: Rows, name: str, penalties: 
 
 def warn_if_one_class(layers: Sequence[Layer], rows: Rows) -> None:
     def is_one_answer(n_rows: int) -> bool:
-        logits = forward(layers, rows.sample(n_rows)[0])[-1]
+        logits = output_of(layers, rows.sample(n_rows)[0])
         return len(np.unique(logits.argmax(axis=1))) == 1 or np.ptp(logits, axis=0).max() < 0.01
 
     if is_one_answer(50) and is_one_answer(1000):

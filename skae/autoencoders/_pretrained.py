@@ -108,7 +108,7 @@ class PretrainedNetwork(NetworkEstimator):
                 self.scaler_ = fit_robust_scaler(rows, self._INPUT_LIMIT if recipes else LARGEST)
             else:
                 self.scaler_ = fit_scaler(rows, self.scaling_, decoder)
-            validation = task.validation and task.validation.without_targets()
+            validation = task.validation and Rows.of(task.validation.X)  # no label orders them
             self._remember(task.inputs, task.unlabelled, validation)
             memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
             self.autoencoders_ = check_memory(memory).cache(pretrain)(

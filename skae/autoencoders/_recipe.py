@@ -15,10 +15,9 @@ from skae._network.scaling import Scaler
 from skae._solver.batches import Noise
 from skae._solver.column_scales import SCALINGS
 from skae._solver.initialize import initial_autoencoder
-from skae._solver.principal import optimize_along_principal_axes
 from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
-from skae._solver.row_span import optimize_in_row_span
 from skae._solver.rows import STARTING_ROWS, Rows
+from skae._solver.shortcuts import optimize_along_principal_axes, optimize_in_row_span
 from skae._solver.subspace import SPARE_AXES
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
@@ -105,7 +104,8 @@ class Recipe:
         layers = start or self._start(rows, start_seed)
         if self.tied_weights:
             layers = [layers[0], replace(layers[1], weights=layers[0].weights.T)]
-        penalties = [self.penalty(total_variance(rows, error)), Penalty(self.alpha)]
+        variance = total_variance(rows, error) if self.sparsity_weight == "auto" else 1.0
+        penalties = [self.penalty(variance), Penalty(self.alpha)]
         tied = self.tied_weights
         problem = Problem(layers, penalties, error, rows, validation, self.corruption, tied)
 

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, output_of
 from skae._network.objectives import Penalty, SquaredError
 from skae._network.scaling import Scaler
 from skae._solver.initialize import initial_autoencoder
-from skae._solver.principal import optimize_along_principal_axes
 from skae._solver.problem import Budget, Problem, count_iterations
 from skae._solver.rows import Rows
+from skae._solver.shortcuts import optimize_along_principal_axes
 from skae._solver.surprise import fit_surprise_scalers
 from skae._utils.stored import stored
 from skae._utils.typing import Array
@@ -53,7 +53,7 @@ class RememberingAutoencoder:
         problem = Problem(start, [_PENALTY, Penalty(_PENALTY.alpha)], SquaredError(), rows)
         (encoder, decoder), history = optimize_along_principal_axes(problem, budget, n_units)
         kept = rows.thinned(_MOST_CODES)
-        codes = kept.through(lambda block: forward([encoder], block)[-1]).in_memory()
+        codes = kept.through(lambda block: output_of([encoder], block)).in_memory()
         products = codes @ (decoder.weights @ decoder.weights.T) @ codes.T
         company = _in_company(products)
         lengths = products.diagonal()[company]
@@ -66,8 +66,8 @@ class RememberingAutoencoder:
         code, and that of decoding the kept code which suits it best.
         """
         block = self.scaler.transform(block)
-        own = forward([self.encoder, self.decoder], block)[-1] - block
-        kept = forward([self.decoder], self._best_codes(block))[-1] - block
+        own = output_of([self.encoder, self.decoder], block) - block
+        kept = output_of([self.decoder], self._best_codes(block)) - block
         totals = np.linalg.norm(own, axis=1) * np.linalg.norm(kept, axis=1)
         shares = np.abs(own * kept) + np.finfo(float).tiny
         return shares / shares.sum(axis=1, keepdims=True) * totals[:, None]

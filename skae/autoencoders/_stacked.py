@@ -15,7 +15,7 @@ from skae._solver.collapse import revived
 from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import Budget, Problem
 from skae._solver.rows import Rows
-from skae._solver.samples import optimize_on_growing_samples
+from skae._solver.shortcuts import optimize_on_growing_samples
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_flag, check_number

@@ -7,7 +7,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from skae._network.layers import Layer, output_of
+from skae._network.layers import Layer
 from skae._network.objectives import Penalty
 from skae._network.ramps import Ramps
 from skae._solver.batches import Noise
@@ -19,7 +19,7 @@ from skae._solver.initialize import initial_output
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, Problem
 from skae._solver.rows import Rows
-from skae._solver.samples import optimize_on_growing_samples
+from skae._solver.shortcuts import optimize_on_growing_samples
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Array, Seed, Table
@@ -72,15 +72,19 @@ class SupervisedNetwork(PretrainedNetwork):
         """Train it. Return the held-out rows, and what it said of them before it had seen them."""
         layer_seed, seed = draw_seeds(self.random_state, 2)
         recipes, budget = make_recipes(self, layer_seed), self._budget(seed)
-        layers = self._with_new_layers(self._pretrain(task, recipes), task)
-        # Without fine-tuning the encoders stay fixed, and the output layer is all that learns.
-        fixed = [] if self.fine_tune_iter else layers[:-1]
-        whole = _above(fixed, self._problem(task, layers, recipes))
+        self.network_ = self._with_new_layers(self._pretrain(task, recipes), task)
+        # Without fine-tuning, the output layer is all that learns.
+        n_fixed = 0 if self.fine_tune_iter else self.n_encoders_
+        whole, seen = (
+            self._problem(task, recipes).above(n_fixed),
+            partial(self._forward, n_layers=n_fixed),
+        )
 
-        trial, held_out = hold_out(whole)
-        share = len(trial.rows) / len(whole.rows)
-        path = self._decays(trial, task, share, len(layers))
-        trials = self._try_decays(trial, path, held_out, budget)
+        rows, held_out = hold_out(task.rows, task.validation)
+        trial = replace(whole, rows=rows.through(seen).prepared(np.float64), validation=None)
+        share = len(rows) / len(task.rows)
+        path = self._decays(trial, task, share)
+        trials = self._try_decays(trial, path, held_out.through(seen), budget)
 
         outputs = [task.output_gain * x.outputs for x in trials]
         errors = np.array([self._errors(x, held_out) for x in outputs])
@@ -93,9 +97,8 @@ class SupervisedNetwork(PretrainedNetwork):
         alphas = path[floor(place)] ** (1 - place % 1) * path[ceil(place)] ** (place % 1)
         # More rows need less decay, but none is used that is weaker than all that were tried.
         self.fine_tune_alpha_ = np.maximum(share * alphas, path[-1])
-        chosen = replace(whole, layers=trials[best].layers)
-        self.network_ = fixed + self._learn(chosen, task, budget)
-        return replace(held_out, steps=()), outputs[best]
+        self._learn(replace(whole, layers=trials[best].layers), task, budget)
+        return held_out, outputs[best]
 
     def _resume_network(self, task: Task) -> None:
         """Only fine-tune, and with the decay that was chosen before, unless one is given."""
@@ -104,11 +107,12 @@ class SupervisedNetwork(PretrainedNetwork):
         self._remember(task.rows, task.validation, earlier=self.row_digests_)
         self.loss_history_ = dict(self.loss_history_)
         layers = _enlarge_output(self.network_, 1 / task.output_gain)
-        problem = revived(self._problem(task, layers, make_recipes(self, layer_seed)))
+        problem = self._problem(task, make_recipes(self, layer_seed))
+        problem = revived(replace(problem, layers=layers))
         if len(self.fine_tune_alpha_) < len(layers) or not isinstance(self.fine_tune_alpha, str):
-            self.fine_tune_alpha_ = np.median(self._decays(problem, task, 1, len(layers)), axis=0)
+            self.fine_tune_alpha_ = np.median(self._decays(problem, task, 1), axis=0)
         if self.fine_tune_iter:
-            self.network_ = self._learn(problem, task, self._budget(seed))
+            self._learn(problem, task, self._budget(seed))
 
     def _with_new_layers(self, encoders: list[Layer], task: Task) -> list[Layer]:
         """The encoders, an output layer, and ramps for fine-tuning, whose weights start at 0."""
@@ -125,7 +129,8 @@ class SupervisedNetwork(PretrainedNetwork):
     def _inputs(self, block: Array) -> Array:
         return self.ramps_.append_to(super()._inputs(block), block)
 
-    def _problem(self, task: Task, layers: list[Layer], recipes: Sequence[Recipe]) -> Problem:
+    def _problem(self, task: Task, recipes: Sequence[Recipe]) -> Problem:
+        layers = self.network_
         if self.pretrained is not None:
             recipes = [Recipe.of(autoencoder) for autoencoder in self.autoencoders_]
         penalties = encoder_penalties(recipes if self.fine_tune_sparsity else [], layers[:-1])
@@ -141,9 +146,9 @@ class SupervisedNetwork(PretrainedNetwork):
     def _noise(self) -> Noise:
         return Noise.checked(first_of(self.noise), first_of(self.noise_type))
 
-    def _decays(self, problem: Problem, task: Task, share: float, n_layers: int) -> Array:
+    def _decays(self, problem: Problem, task: Task, share: float) -> Array:
         """The candidates for a problem with this `share` of the rows: a row of alphas for each."""
-        alpha = self.fine_tune_alpha
+        alpha, n_layers = self.fine_tune_alpha, len(self.network_)
         if isinstance(alpha, str):
             path = decay_path(problem, share * task.n_rows, share * task.effective_rows)
             # Among many columns, a network can recognise a held-out row by its relatives, such as
@@ -170,18 +175,19 @@ class SupervisedNetwork(PretrainedNetwork):
         """Train the output layer, then all layers under each decay, to be judged on `rows`."""
         problem = softened(problem.with_decay(path[0]))
         encoders = list(problem.layers[:-1])
-        output, history = optimize(_above(encoders, problem), self._output_budget)
+        output, history = optimize(problem.above(len(encoders)), self._output_budget)
         self.loss_history_["output layer"] = history
         brief = replace(budget, max_iter=int(_TRIAL_SHARE * budget.max_iter))
         return list(try_decays(replace(problem, layers=encoders + output), path, rows, brief))
 
-    def _learn(self, problem: Problem, task: Task, budget: Budget) -> list[Layer]:
+    def _learn(self, problem: Problem, task: Task, budget: Budget) -> None:
         """The last run, which ends with every row and every input."""
         problem = problem.with_decay(self.fine_tune_alpha_)
         layers, history = optimize_by_relevance(problem, budget, optimize_on_growing_samples)
         self.loss_history_[budget.name.lower()] = history
         warn_if_unfinished(history, budget.name, "fine_tune_iter", self.fine_tune_iter)
-        return _enlarge_output(self._rounded(layers), task.output_gain)
+        learned = _enlarge_output(self._rounded(layers), task.output_gain)
+        self.network_ = self.network_[: -len(learned)] + learned
 
     def _errors(self, outputs: Array, rows: Rows) -> Array:
         """Each row's squared error."""
@@ -206,13 +212,6 @@ class SupervisedNetwork(PretrainedNetwork):
 def check_validation_pair(X_val: Table | None, y_val: Table | None) -> None:
     if (X_val is None) != (y_val is None):
         raise ValueError("Validation needs both X_val and y_val.")
-
-
-def _above(encoders: Sequence[Layer], whole: Problem) -> Problem:
-    """The training of the layers that follow these, which stay as they are."""
-    depth = len(encoders)
-    rest = replace(whole, layers=whole.layers[depth:], penalties=whole.penalties[depth:])
-    return replace(rest, noise=Noise()).through(partial(output_of, encoders)) if depth else whole
 
 
 def _enlarge_output(layers: Sequence[Layer], gain: float) -> list[Layer]:

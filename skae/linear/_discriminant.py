@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.utils.multiclass import check_classification_targets
 
-from skae._network.layers import forward
+from skae._network.layers import output_of
 from skae._network.scaling import OUTLIER_LIMIT
 from skae._solver.classes import LogitClassifier
 from skae._solver.column_scales import fit_robust_scaler
@@ -137,12 +137,12 @@ class ShrunkDiscriminant(LogitClassifier, LinearModel):
 
             def predict(train: Array, test: Array) -> Array:
                 layer = fit(inputs[train], targets[train], weights[train])
-                return forward([layer], inputs[test])[-1]
+                return output_of([layer], inputs[test])
 
             layer, gain = fit(inputs, targets, weights), 1.0
             if self.calibrate:
                 scores = held_out(predict, folds_of_alike(inputs, targets, labels))
-                fitted = forward([layer], inputs)[-1]
+                fitted = output_of([layer], inputs)
                 gain = _gain(*with_fitted(scores, fitted, targets, weights / totals[labels]))
         self.coef_ = gain * layer.weights.T.astype(float)
         self.intercept_ = gain * layer.bias.astype(float) + np.log(priors.clip(1e-30))

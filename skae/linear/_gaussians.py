@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from skae._network.layers import Layer, forward
+from skae._network.layers import Layer, output_of
 from skae._utils.typing import Array
 from skae.linear._base import solve_shrunk
 from skae.linear._folds import folds_of_alike, held_out
@@ -48,10 +48,10 @@ def fit_self_taught(X: Array, targets: Array, weights: Array, unlabelled: Array)
         return fit_gaussians(*map(np.concatenate, [(X, rows), (targets, guesses), (weights, more)]))
 
     def guess_again(train: Array, test: Array) -> Array:
-        scores = forward([fit_with(unlabelled[train], guesses[train])], unlabelled[test])[-1]
+        scores = output_of([fit_with(unlabelled[train], guesses[train])], unlabelled[test])
         return scores / (scores.std() or 1)
 
-    guesses = _memberships(forward([fit_gaussians(X, targets, weights)], unlabelled)[-1], shares)
+    guesses = _memberships(output_of([fit_gaussians(X, targets, weights)], unlabelled), shares)
     # A model repeats the guesses that it was fitted on, so each fold is taught by the rest.
     folds = folds_of_alike(unlabelled, guesses, np.zeros(len(guesses)))
     return fit_with(unlabelled, _memberships(held_out(guess_again, folds), shares))

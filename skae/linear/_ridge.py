@@ -1,7 +1,6 @@
 """Ridge regression that shrinks each column by how little it says."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from typing import Self
 
 import numpy as np
@@ -150,8 +149,7 @@ def _fit_scaler(rows: Rows, units: Scaler) -> Scaler:
 
     plain, robust = fit_scaler(rows, "auto"), fit_robust_scaler(rows)
     follows = explained(plain) > explained(robust) + 1e-9  # without wild values, they are equal
-    pairs = zip(astuple(plain), astuple(robust), strict=True)
-    return Scaler(*(np.where(follows, *pair) for pair in pairs))
+    return plain.where(follows, robust)
 
 
 def _slopes(scores: Array, targets: Array, weights: Array) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ _CLEAN_WEIGHT = 2
 _CLEAN_SAY, _MOST_ROWS = 0.35, 1500
 #: Copies in heavy noise resemble noise, so the cut is a little stricter than for clean clips.
 _STRANGE = -0.93
-_N_PARTS = 16
+_N_PARTS = 4
 #: The weights between features are rounded to so many steps on either side of zero.
 _STEPS = 63
 
@@ -87,7 +87,7 @@ def ridge(inputs: Array, alpha: float) -> tuple[Array, Array]:
     own = np.diag_indices_from(covariance)
     cross[own] += alpha * (cross[own] / (covariance[own] + 1e-6)).clip(0, 1) ** 2
     covariance[own] += alpha
-    factor = linalg.cho_factor(covariance.T, overwrite_a=True, check_finite=False)
+    factor = linalg.cho_factor(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve(factor, cross.T, overwrite_b=True, check_finite=False)
     return weights, target_mean - mean @ weights
 

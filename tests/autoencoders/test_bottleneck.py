@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from skae import StackedAutoencoder, StackedAutoencoderClassifier
-from skae._solver import samples
+from skae._solver import shortcuts
 from skae.matlab import export_matlab
 
 
@@ -72,7 +72,7 @@ def test_where_pca_is_the_best_there_is_it_is_kept(n_train):
 
 def test_many_rows_start_on_samples_and_end_as_well(monkeypatch):
     whole = share_of_pcas_error(arc(1200), 800, 1, max_iter=30, fine_tune_iter=80)
-    monkeypatch.setattr(samples, "_FEWEST_ROWS", 100)
+    monkeypatch.setattr(shortcuts, "_FEWEST_ROWS", 100)
     assert share_of_pcas_error(arc(1200), 800, 1, max_iter=30, fine_tune_iter=80) < whole + 0.01
     for budget in (20, 30):  # one ends on a sample, and the other on all rows
         stack = StackedAutoencoder((20, 1), max_iter=30, fine_tune_iter=budget, random_state=0)
