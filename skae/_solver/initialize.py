@@ -88,8 +88,3 @@ def initial_encoder(
         bias += np.where(weights @ output < proportion, step, -step)
         step /= 2
     return Layer(matrix, bias - mean @ matrix, activation)
-
-
-def initial_output(n_inputs: int, n_outputs: int) -> Layer:
-    """An output layer is trained alone at first, a convex problem, so it can start at zero."""
-    return Layer(np.zeros((n_inputs, n_outputs)), np.zeros(n_outputs), "linear")

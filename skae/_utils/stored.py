@@ -19,23 +19,20 @@ class Declaration:
     name: str
     fitted: Sequence[str]
     added: Mapping[str, Any]
-    from_format_1: Callable[[State], None] | None
-    from_format_3: Callable[[State], None] | None
+    convert: Callable[[State], None] | None
 
     @property
     def parameters(self) -> list[str]:
         return list(inspect.signature(self.cls).parameters)
 
-    def upgrade(self, state: State, format_version: int) -> None:
+    def upgrade(self, state: State) -> None:
         """Turn the state that an older format held into today's, in place."""
         is_fitted = any(name.endswith("_") for name in state)
         for name, value in self.added.items():
             if is_fitted or name not in self.fitted:
                 state.setdefault(name, deepcopy(value))
-        if self.from_format_1 and format_version == 1:
-            self.from_format_1(state)
-        if self.from_format_3 and format_version <= 3:
-            self.from_format_3(state)
+        if self.convert:
+            self.convert(state)
 
 
 #: The declarations of the classes imported so far, by their names in a file.
@@ -47,8 +44,7 @@ def stored(
     *,
     fitted: Sequence[str] = (),
     added: Mapping[str, Any] | None = None,
-    from_format_1: Callable[[State], None] | None = None,
-    from_format_3: Callable[[State], None] | None = None,
+    convert: Callable[[State], None] | None = None,
 ) -> Callable[[Class], Class]:
     """Let model files hold the decorated estimator or dataclass.
 
@@ -64,17 +60,13 @@ def stored(
     added : dict, optional
         For each parameter or fitted attribute that an older format lacks, the value with which
         such a model behaves as it did.
-    from_format_1 : callable, optional
-        For what `added` cannot say. It is given the state next, and changes it in place. The
-        objects in the state are already today's.
-    from_format_3 : callable, optional
-        The same for format 3 and all before it. It is given the state last.
+    convert : callable, optional
+        For what `added` cannot say. It is next given the state of any older format, and changes
+        what it finds there in place. The objects in the state are already today's.
     """
 
     def declare(cls: Class) -> Class:
-        DECLARATIONS[name] = Declaration(
-            cls, name, fitted, added or {}, from_format_1, from_format_3
-        )
+        DECLARATIONS[name] = Declaration(cls, name, fitted, added or {}, convert)
         return cls
 
     return declare

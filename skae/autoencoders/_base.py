@@ -7,6 +7,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.layers import Layer, output_of
+from skae._network.objectives import SquaredError
 from skae._network.scaling import Scaler
 from skae._solver.problem import count_iterations
 from skae._solver.rows import Rows, digests, map_blocks
@@ -14,7 +15,6 @@ from skae._utils.inputs import check_weights, check_X, output_dtype
 from skae._utils.parameters import check_number
 from skae._utils.stored import State
 from skae._utils.typing import Array, Table
-from skae.autoencoders._recipe import reconstruction_loss
 
 #: What a model file holds of any fitted network.
 FITTED = ["network_", "scaler_", "scaling_", "loss_history_", "row_digests_"]
@@ -23,7 +23,7 @@ NO_DIGESTS = np.empty(0, np.uint64)
 
 def upgrade_network(state: State) -> None:
     """Complete what format 1 holds of a fitted network."""
-    if "network_" in state:
+    if "n_iter_" in state:
         first = vars(state["autoencoders_"][0]) if state.get("autoencoders_") else state
         state["scaling_"] = np.ravel(first["scaling"]).tolist()[0]
         state["row_digests_"] = NO_DIGESTS
@@ -211,7 +211,7 @@ class BaseAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
             a column does not count for more because its numbers are larger.
         """
         check_is_fitted(self)
-        units = reconstruction_loss(self.scaling_, self.scaler_).units
+        units = reconstruction_loss(self).units
         return -self._squared_errors(X, 1.0 if units is None else units, per_feature=False)
 
     def score(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> float:
@@ -254,3 +254,15 @@ class BaseAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def reconstruction_loss(model: BaseAutoencoder) -> SquaredError:
+    """MATLAB's scaling measures the error in the data's own units, and the others do not."""
+    return SquaredError(model.scaler_.scale if model.scaling_ == "matlab" else None)
+
+
+def total_variance(rows: Rows, error: SquaredError) -> float:
+    """The variances of the columns, summed in the units of `error`."""
+    sample, weights = rows.sample()
+    deviations = (sample - weights @ sample) * (1 if error.units is None else error.units)
+    return float(weights @ np.vecdot(deviations, deviations))

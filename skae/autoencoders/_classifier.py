@@ -1,17 +1,14 @@
 """The stacked autoencoder with a softmax layer."""
 
-import os
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 import numpy as np
-from joblib import Memory
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,13 +23,12 @@ from skae._utils.inputs import check_weights, check_X_y
 from skae._utils.parameters import check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
-from skae._utils.typing import Array, Seed, Table
+from skae._utils.typing import Array, Table
 from skae.autoencoders._base import NO_DIGESTS, upgrade_network
 from skae.autoencoders._diagnose import warn_if_one_class
 from skae.autoencoders._pretrain import stack_options
 from skae.autoencoders._stacked import StackedAutoencoder
-from skae.autoencoders._supervised import check_validation_pair
-from skae.autoencoders._task import Task
+from skae.autoencoders._supervised import Task, check_validation_pair
 from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import LinearModel, ShrunkDiscriminant, linear_scores
 
@@ -46,8 +42,9 @@ _SHARPENING = 5.0
     "skae.StackedAutoencoderClassifier",
     fitted=[*SUPERVISED, "classes_", "class_prior_", "class_means_"],
     added={**ADDED, "fall_back": False, "class_prior_": None, "class_means_": None},
-    from_format_1=upgrade_network,
+    convert=upgrade_network,
 )
+@dataclass(eq=False, repr=False)
 class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     """Sparse autoencoders trained layer by layer, a softmax layer, then fine-tuning of all.
 
@@ -110,16 +107,6 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     fine_tune_sparsity : bool, default=True
         Whether the sparsity penalty stays on in fine-tuning. Without it, as in MATLAB, mean
         activations drift away from `sparsity_proportion`.
-    label_smoothing : float, default=0.1
-        The share of each training label that is spread over all classes. The trained logits are
-        rescaled to make up for it.
-    class_weight : "balanced", dict or None, default="balanced"
-        Weights of the classes. "balanced" aims at unweighted average recall, and gives
-        probabilities as if all classes were equally common. None aims at accuracy.
-    fall_back : bool, default=True
-        Whether the probabilities of a row whose `score_samples` is below `offset_` fade towards an
-        even guess. That never changes its label, and spares a row that is only an extreme case of
-        its class.
     tol : float, default=0.03
         A phase stops when ten iterations lower its loss by less than this share of it.
     warm_start : bool, default=False
@@ -133,6 +120,16 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         Seeds the starting points and the corruption.
     verbose : bool, default=False
         Whether to print the loss as training goes.
+    label_smoothing : float, default=0.1
+        The share of each training label that is spread over all classes. The trained logits are
+        rescaled to make up for it.
+    class_weight : "balanced", dict or None, default="balanced"
+        Weights of the classes. "balanced" aims at unweighted average recall, and gives
+        probabilities as if all classes were equally common. None aims at accuracy.
+    fall_back : bool, default=True
+        Whether the probabilities of a row whose `score_samples` is below `offset_` fade towards an
+        even guess. That never changes its label, and spares a row that is only an extreme case of
+        its class.
 
     Attributes
     ----------
@@ -200,67 +197,12 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
     ['layer 1', 'layer 2', 'output layer', 'fine-tuning']
     """
 
-    classes_: Array
-    class_prior_: Array | None
-    class_means_: Array | None
-    linear_model_: ShrunkDiscriminant | None
+    _: KW_ONLY
+    label_smoothing: float = 0.1
+    class_weight: str | dict | None = "balanced"
+    fall_back: bool = True
 
     _INPUT_LIMIT = OUTLIER_LIMIT
-
-    def __init__(
-        self,
-        hidden_layer_sizes: int | Sequence[int] = (100, 50),
-        *,
-        sparsity_proportion: float | Sequence[float] = 0.3,
-        sparsity_weight: float | Sequence[float] = 0.3,
-        alpha: float | Sequence[float] = 1e-2,
-        activation: str | Sequence[str] = "logistic",
-        decoder_activation: str | Sequence[str] = "linear",
-        scaling: str | Sequence[str | None] | None = "auto",
-        noise: float | Sequence[float] = 0.0,
-        noise_type: str | Sequence[str] = "masking",
-        tied_weights: bool | Sequence[bool] = False,
-        max_iter: int | Sequence[int] = 25,
-        pretrained: BaseEstimator | None = None,
-        guidance: float | str = "auto",
-        max_ramps: int = 256,
-        fine_tune_iter: int = 100,
-        fine_tune_alpha: float | Sequence[float] | str = "auto",
-        fine_tune_sparsity: bool = True,
-        label_smoothing: float = 0.1,
-        class_weight: str | dict | None = "balanced",
-        fall_back: bool = True,
-        tol: float = 0.03,
-        warm_start: bool = False,
-        memory: str | os.PathLike | Memory | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.sparsity_proportion = sparsity_proportion
-        self.sparsity_weight = sparsity_weight
-        self.alpha = alpha
-        self.activation = activation
-        self.decoder_activation = decoder_activation
-        self.scaling = scaling
-        self.noise = noise
-        self.noise_type = noise_type
-        self.tied_weights = tied_weights
-        self.max_iter = max_iter
-        self.pretrained = pretrained
-        self.guidance = guidance
-        self.max_ramps = max_ramps
-        self.fine_tune_iter = fine_tune_iter
-        self.fine_tune_alpha = fine_tune_alpha
-        self.fine_tune_sparsity = fine_tune_sparsity
-        self.label_smoothing = label_smoothing
-        self.class_weight = class_weight
-        self.fall_back = fall_back
-        self.tol = tol
-        self.warm_start = warm_start
-        self.memory = memory
-        self.random_state = random_state
-        self.verbose = verbose
 
     @all_or_nothing
     def fit(
@@ -365,7 +307,9 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         self.scaling_, self.row_digests_ = np.ravel(np.array(self.scaling, object))[0], NO_DIGESTS
         self.autoencoders_, self.loss_history_, self.guidance_ = [], {}, 0.0
         self.ramps_, self.fine_tune_alpha_, self.decay_path_ = Ramps.none(), np.empty(0), {}
-        self.linear_model_ = self.familiarity_ = self.class_prior_ = self.class_means_ = None
+        self.linear_model_ = self.familiarity_ = None
+        self.class_prior_: Array | None = None
+        self.class_means_: Array | None = None
         if hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self

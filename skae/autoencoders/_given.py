@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator
 
 from skae.autoencoders._base import BaseAutoencoder
 from skae.autoencoders._pretrain import stack_options
-from skae.autoencoders._recipe import Recipe
-from skae.autoencoders._sparse import SparseAutoencoder
+from skae.autoencoders._sparse import SparseAutoencoder, encoder_penalty
 
 
 def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseAutoencoder]]:
@@ -47,7 +46,7 @@ def copy_pretrained(model: BaseEstimator) -> tuple[BaseAutoencoder, list[SparseA
             "as X_unlabelled instead."
         )
     for autoencoder in autoencoders:  # "auto" becomes the weight that it has beside labels
-        autoencoder.sparsity_weight = Recipe.of(autoencoder).penalty().sparsity_weight
+        autoencoder.sparsity_weight = encoder_penalty(autoencoder).sparsity_weight
     return stack, autoencoders
 
 

@@ -15,8 +15,7 @@ from skae._utils.parameters import check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Matrix, Seed, Table
-from skae.autoencoders._dial import N_JUDGES, Dial
-from skae.autoencoders._outliers_format_3 import KnownRows, upgrade_detector
+from skae.autoencoders._judges import N_JUDGES, Dial, KnownRows, upgrade_detector
 from skae.autoencoders._remembering import RememberingAutoencoder
 
 #: Whatever `contamination` is, so large a share of the rows can be alike and still be outliers.
@@ -28,7 +27,7 @@ _ROUNDING = 1e-9
 @stored(
     "skae.AutoencoderOutlierDetector",
     fitted=["autoencoders_", "folds_", "offset_"],
-    from_format_3=upgrade_detector,
+    convert=upgrade_detector,
 )
 class AutoencoderOutlierDetector(OutlierMixin, BaseEstimator):
     """Finds the rows that autoencoders cannot reconstruct, and the columns at fault.

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from skae._network.layers import Layer, output_of
+from skae._network.objectives import Penalty
 from skae._network.scaling import Scaler
 from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import History
@@ -14,8 +16,7 @@ from skae._solver.rows import Rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_number, per_layer
 from skae._utils.typing import Array
-from skae.autoencoders._recipe import Recipe, reconstruction_loss
-from skae.autoencoders._sparse import SparseAutoencoder
+from skae.autoencoders._sparse import SparseAutoencoder, check_parameters, encoder_penalty, train
 
 #: Parameters of a stack that take one value, or one for each layer.
 LAYER_OPTIONS = (
@@ -32,22 +33,19 @@ LAYER_OPTIONS = (
 )
 
 
-def make_recipes(stack: BaseEstimator, seed: int) -> list[Recipe]:
-    """One recipe for each hidden layer that `stack` asks for."""
+def plan_layers(stack: BaseEstimator, seed: int) -> list[SparseAutoencoder]:
+    """An unfitted autoencoder, with checked parameters, for each layer that `stack` asks for."""
     sizes = np.ravel(np.array(stack.hidden_layer_sizes, dtype=object)).tolist()
     for size in sizes:
         check_number("Each of hidden_layer_sizes", size, 1, integer=True)
     options = {name: per_layer(name, getattr(stack, name), len(sizes)) for name in LAYER_OPTIONS}
-    return [
-        Recipe(
-            sizes[index],
-            **{name: values[index] for name, values in options.items()},
-            tol=stack.tol,
-            random_state=layer_seed,
-            verbose=stack.verbose,
-        )
-        for index, layer_seed in enumerate(draw_seeds(seed, len(sizes)))
-    ]
+    plans = []
+    for index, layer_seed in enumerate(draw_seeds(seed, len(sizes))):
+        own = {name: values[index] for name, values in options.items()}
+        own |= {"tol": stack.tol, "random_state": layer_seed, "verbose": stack.verbose}
+        plans.append(SparseAutoencoder(sizes[index], **own))
+        check_parameters(plans[-1])
+    return plans
 
 
 def stack_options(autoencoders: Sequence[SparseAutoencoder]) -> dict[str, tuple]:
@@ -57,27 +55,37 @@ def stack_options(autoencoders: Sequence[SparseAutoencoder]) -> dict[str, tuple]
 
 
 def pretrain(
-    recipes: Sequence[Recipe],
+    autoencoders: list[SparseAutoencoder],
     rows: Rows,
     validation: Rows | None,
     row_digests: Array,
-    scaler: Scaler | None = None,
+    scaler: Scaler,
+    *,
+    roughly: bool = False,
 ) -> list[SparseAutoencoder]:
-    """Fit each autoencoder on the codes of the one before. The first may be given its `scaler`."""
-    autoencoders = []
-    for number, recipe in enumerate(recipes, 1):
-        rows = rows.prepared(np.float64) if rows.steps else rows
-        scaler = scaler or fit_scaler(rows, recipe.scaling, recipe.decoder_activation)
+    """Fit each on the codes of the one before. The first is given its `scaler` and its digests."""
+    for index, layer in enumerate(autoencoders):
+        if index:
+            encode = partial(output_of, autoencoders[index - 1].network_[:1])
+            rows = rows.through(encode).prepared(np.float64)
+            validation = validation and validation.through(encode)
+            scaler = fit_scaler(rows, layer.scaling, layer.decoder_activation)
+        layer.scaler_, layer.scaling_, layer.n_features_in_ = scaler, layer.scaling, rows.width
+        layer.row_digests_ = row_digests[:0] if index else row_digests
         scale = scaler.transform
         rows, validation = rows.through(scale), validation and validation.through(scale)
-        error = reconstruction_loss(recipe.scaling, scaler)
-        (encoder, decoder), history = recipe.train(rows, validation, error, f"Layer {number}")
-        encode = partial(output_of, [encoder])
-        rows, validation = rows.through(encode), validation and validation.through(encode)
-        autoencoder = SparseAutoencoder(**vars(recipe))
-        autoencoders.append(autoencoder.adopt([encoder, decoder], scaler, history, row_digests))
-        scaler, row_digests = None, row_digests[:0]
+        train(layer, rows, validation, f"Layer {index + 1}", roughly=roughly)
     return autoencoders
+
+
+def encoder_penalties(
+    plans: Sequence[SparseAutoencoder], encoders: Sequence[Layer], variance: float = 1.0
+) -> list[Penalty]:
+    """One for each encoder. A bottleneck pays none, and neither does a layer without a plan."""
+    return [
+        encoder_penalty(plan, variance) if plan and layer.activation != "linear" else Penalty()
+        for layer, plan in zip_longest(encoders, plans[: len(encoders)])
+    ]
 
 
 def join(autoencoders: Sequence[SparseAutoencoder]) -> tuple[list[Layer], list[Layer]]:

@@ -1,14 +1,11 @@
 """The stacked autoencoder with a linear output layer."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from joblib import Memory
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import SquaredError
@@ -19,11 +16,10 @@ from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
-from skae._utils.typing import Array, Seed, Table
+from skae._utils.typing import Array, Table
 from skae.autoencoders._base import upgrade_network
 from skae.autoencoders._diagnose import warn_if_constant
-from skae.autoencoders._supervised import check_validation_pair
-from skae.autoencoders._task import Task
+from skae.autoencoders._supervised import Task, check_validation_pair
 from skae.autoencoders._two_parts import ADDED, SUPERVISED, TwoPartModel
 from skae.linear import AdaptiveRidge, LinearModel, linear_scores
 
@@ -35,7 +31,7 @@ _OVERSHOOT = 1 / 3
     "skae.StackedAutoencoderRegressor",
     fitted=[*SUPERVISED, "target_scaler_", "input_range_"],
     added={**ADDED, "input_range_": None},
-    from_format_1=upgrade_network,
+    convert=upgrade_network,
 )
 class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel):
     """Sparse autoencoders trained layer by layer, a linear layer, then fine-tuning of all.
@@ -153,55 +149,6 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
 
     linear_model_: AdaptiveRidge | None
     input_range_: Array | None
-
-    def __init__(
-        self,
-        hidden_layer_sizes: int | Sequence[int] = (100, 50),
-        *,
-        sparsity_proportion: float | Sequence[float] = 0.3,
-        sparsity_weight: float | Sequence[float] = 0.3,
-        alpha: float | Sequence[float] = 1e-2,
-        activation: str | Sequence[str] = "logistic",
-        decoder_activation: str | Sequence[str] = "linear",
-        scaling: str | Sequence[str | None] | None = "auto",
-        noise: float | Sequence[float] = 0.0,
-        noise_type: str | Sequence[str] = "masking",
-        tied_weights: bool | Sequence[bool] = False,
-        max_iter: int | Sequence[int] = 25,
-        pretrained: BaseEstimator | None = None,
-        guidance: float | str = "auto",
-        max_ramps: int = 256,
-        fine_tune_iter: int = 100,
-        fine_tune_alpha: float | Sequence[float] | str = "auto",
-        fine_tune_sparsity: bool = True,
-        tol: float = 0.03,
-        warm_start: bool = False,
-        memory: str | os.PathLike | Memory | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.sparsity_proportion = sparsity_proportion
-        self.sparsity_weight = sparsity_weight
-        self.alpha = alpha
-        self.activation = activation
-        self.decoder_activation = decoder_activation
-        self.scaling = scaling
-        self.noise = noise
-        self.noise_type = noise_type
-        self.tied_weights = tied_weights
-        self.max_iter = max_iter
-        self.pretrained = pretrained
-        self.guidance = guidance
-        self.max_ramps = max_ramps
-        self.fine_tune_iter = fine_tune_iter
-        self.fine_tune_alpha = fine_tune_alpha
-        self.fine_tune_sparsity = fine_tune_sparsity
-        self.tol = tol
-        self.warm_start = warm_start
-        self.memory = memory
-        self.random_state = random_state
-        self.verbose = verbose
 
     @all_or_nothing
     def fit(

@@ -8,11 +8,11 @@ import numpy as np
 from skae._network.layers import Layer, output_of
 from skae._network.objectives import Penalty, SquaredError
 from skae._network.scaling import Scaler
+from skae._solver.column_scales import fit_surprise_scalers
 from skae._solver.initialize import initial_autoencoder
 from skae._solver.problem import Budget, Problem, count_iterations
 from skae._solver.rows import Rows
 from skae._solver.shortcuts import optimize_along_principal_axes
-from skae._solver.surprise import fit_surprise_scalers
 from skae._utils.stored import stored
 from skae._utils.typing import Array
 

@@ -1,25 +1,50 @@
 """The autoencoder with one hidden layer."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from skae._network.activations import DECODING, ENCODING, count_active
 from skae._network.layers import Layer
+from skae._network.objectives import Penalty
 from skae._network.scaling import Scaler
-from skae._solver.column_scales import fit_scaler
-from skae._solver.problem import History
+from skae._solver.batches import Noise
+from skae._solver.column_scales import SCALINGS, fit_scaler
+from skae._solver.initialize import initial_autoencoder
+from skae._solver.problem import Budget, History, Problem, count_iterations, join_histories
+from skae._solver.rows import STARTING_ROWS, Rows
+from skae._solver.shortcuts import optimize_along_principal_axes, optimize_in_row_span
+from skae._solver.subspace import SPARE_AXES
 from skae._utils.fitting import all_or_nothing
-from skae._utils.parameters import check_flag
+from skae._utils.inputs import draw_seeds
+from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Seed, Table
-from skae.autoencoders._base import FITTED, NO_DIGESTS, BaseAutoencoder, upgrade_network
-from skae.autoencoders._recipe import Recipe, reconstruction_loss
+from skae.autoencoders._base import (
+    FITTED,
+    NO_DIGESTS,
+    BaseAutoencoder,
+    reconstruction_loss,
+    total_variance,
+    upgrade_network,
+)
+from skae.autoencoders._diagnose import warn_if_constant, warn_if_out_of_range, warn_if_unfinished
+
+#: Nine tenths of the iterations, or so many, are first taken on a sample and along its principal
+#: axes, where they cost little. A linear decoder spans only one axis for each unit.
+_PRINCIPAL_ITER = 28
+#: With "auto", the sparsity weight is this times the variance that each active unit has to explain.
+#: Top-k units are sparse without it, and only have to be kept alive.
+_FIRMNESS, _TOPK_FIRMNESS = 2.0, 0.06
 
 
-@stored("skae.SparseAutoencoder", fitted=FITTED, from_format_1=upgrade_network)
+@stored("skae.SparseAutoencoder", fitted=FITTED, convert=upgrade_network)
+@dataclass(eq=False, repr=False)
 class SparseAutoencoder(BaseAutoencoder):
     """An autoencoder whose hidden units are each active for a small share of the rows.
 
@@ -122,40 +147,22 @@ class SparseAutoencoder(BaseAutoencoder):
     3
     """
 
-    def __init__(
-        self,
-        n_components: int = 100,
-        *,
-        sparsity_proportion: float = 0.1,
-        sparsity_weight: float | str = "auto",
-        alpha: float = 1e-3,
-        activation: str = "logistic",
-        decoder_activation: str = "linear",
-        scaling: str | None = "auto",
-        noise: float = 0.0,
-        noise_type: str = "masking",
-        tied_weights: bool = False,
-        max_iter: int = 200,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.sparsity_proportion = sparsity_proportion
-        self.sparsity_weight = sparsity_weight
-        self.alpha = alpha
-        self.activation = activation
-        self.decoder_activation = decoder_activation
-        self.scaling = scaling
-        self.noise = noise
-        self.noise_type = noise_type
-        self.tied_weights = tied_weights
-        self.max_iter = max_iter
-        self.tol = tol
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int = 100
+    _: KW_ONLY
+    sparsity_proportion: float = 0.1
+    sparsity_weight: float | str = "auto"
+    alpha: float = 1e-3
+    activation: str = "logistic"
+    decoder_activation: str = "linear"
+    scaling: str | None = "auto"
+    noise: float = 0.0
+    noise_type: str = "masking"
+    tied_weights: bool = False
+    max_iter: int = 200
+    tol: float = 1e-4
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: bool = False
 
     @all_or_nothing
     def fit(
@@ -185,8 +192,7 @@ class SparseAutoencoder(BaseAutoencoder):
         self
             The fitted model.
         """
-        recipe = Recipe.of(self)
-        check_flag("warm_start", self.warm_start)
+        check_parameters(self)
         resumes = self.warm_start and self.__sklearn_is_fitted__()
         rows, validation = self._training_rows(X, sample_weight, X_val, reset=not resumes)
         with one_blas_thread():
@@ -196,13 +202,9 @@ class SparseAutoencoder(BaseAutoencoder):
                 self.scaler_ = fit_scaler(rows, self.scaling, self.decoder_activation)
                 self.scaling_, self.row_digests_ = self.scaling, NO_DIGESTS
             self._remember(rows, validation, earlier=self.row_digests_)
-            self.network_, self.loss_history_ = recipe.train(
-                rows.through(self.scaler_.transform),
-                validation and validation.through(self.scaler_.transform),
-                reconstruction_loss(self.scaling, self.scaler_),
-                "SparseAutoencoder",
-                self.network_ if resumes else None,
-            )
+            scale = self.scaler_.transform
+            rows, validation = rows.through(scale), validation and validation.through(scale)
+            train(self, rows, validation, "SparseAutoencoder", self.network_ if resumes else None)
         return self
 
     def adopt(
@@ -230,6 +232,7 @@ class SparseAutoencoder(BaseAutoencoder):
         self
             The fitted model.
         """
+        check_parameters(self)
         self._check_matches(layers, self.scaling, "To adopt these layers")
         self.network_, self.n_features_in_ = list(layers), len(layers[0].weights)
         self.scaler_, self.scaling_ = scaler or Scaler.identity(self.n_features_in_), self.scaling
@@ -251,8 +254,95 @@ class SparseAutoencoder(BaseAutoencoder):
         }.items():
             if getattr(self, name) != value:
                 raise ValueError(f"{purpose}, {name} must be {value!r}, as it was in training.")
-        if encoder.n_active != Recipe.of(self).n_active:
+        if encoder.n_active != count_kept(self):
             raise ValueError(
                 f"{purpose}, sparsity_proportion must be {encoder.n_active}/{encoder.n_units}: "
                 "the encoder keeps so many units, its n_active."
             )
+
+
+def check_parameters(model: SparseAutoencoder) -> None:
+    check_number("n_components", model.n_components, 1, integer=True)
+    check_number("sparsity_proportion", model.sparsity_proportion, 0, 1, strict=True)
+    if isinstance(model.sparsity_weight, str):
+        check_choice("sparsity_weight", model.sparsity_weight, ["auto"])
+    else:
+        check_number("sparsity_weight", model.sparsity_weight, 0)
+    for name in ("alpha", "tol"):
+        check_number(name, getattr(model, name), 0)
+    check_number("max_iter", model.max_iter, 0, integer=True)
+    check_choice("activation", model.activation, ENCODING)
+    check_choice("decoder_activation", model.decoder_activation, DECODING)
+    check_choice("scaling", model.scaling, SCALINGS)
+    for name in ("tied_weights", "warm_start"):
+        check_flag(name, getattr(model, name))
+    Noise.checked(model.noise, model.noise_type)
+
+
+def encoder_penalty(model: SparseAutoencoder, variance: float = 1.0) -> Penalty:
+    """The encoder's, in a network whose targets have this total variance."""
+    weight = model.sparsity_weight
+    if isinstance(weight, str):
+        firmness = _TOPK_FIRMNESS if model.activation == "topk" else _FIRMNESS
+        weight = firmness * variance / (model.n_components * model.sparsity_proportion)
+    return Penalty(model.alpha, weight, model.sparsity_proportion)
+
+
+def train(
+    model: SparseAutoencoder,
+    rows: Rows,
+    validation: Rows | None,
+    name: str,
+    start: list[Layer] | None = None,
+    *,
+    roughly: bool = False,
+) -> None:
+    """Learn the layers from rows that have been through `scaler_`.
+
+    Layers that labels will train further may be learned `roughly`: a few iterations are then
+    all taken along the principal axes.
+    """
+    start_seed, noise_seed = draw_seeds(model.random_state, 2)
+    warn_if_out_of_range(rows, model.decoder_activation)
+    budget = Budget(name, model.max_iter, model.tol, noise_seed, model.verbose)
+    layers, error = start or _start(model, rows, start_seed), reconstruction_loss(model)
+    if model.tied_weights:
+        layers = [layers[0], replace(layers[1], weights=layers[0].weights.T)]
+    variance = total_variance(rows, error) if model.sparsity_weight == "auto" else 1.0
+    penalties = [encoder_penalty(model, variance), Penalty(model.alpha)]
+    noise = Noise(model.noise, model.noise_type)
+    problem = Problem(layers, penalties, error, rows, validation, noise, model.tied_weights)
+
+    history: History = {}
+    is_short = roughly and not model.noise and model.max_iter <= _PRINCIPAL_ITER
+    if start is None and problem.ignores_columns:
+        pause = model.max_iter if is_short else min(_PRINCIPAL_ITER, model.max_iter * 9 // 10)
+        sample = replace(problem, rows=rows.thinned(STARTING_ROWS))
+        layers, history = optimize_along_principal_axes(
+            sample, replace(budget, pause=pause), model.n_components + SPARE_AXES
+        )
+    if not (is_short and history):
+        rest = replace(budget, spent=count_iterations(history))
+        layers, more = optimize_in_row_span(replace(problem, layers=layers), rest)
+        history = join_histories(history, more)
+    model.network_, model.loss_history_ = layers, history
+    warn_if_unfinished(history, name, "max_iter", model.max_iter)
+    if model.max_iter:
+        warn_if_constant(layers, rows, name, "alpha or sparsity_weight")
+
+
+def _start(model: SparseAutoencoder, rows: Rows, seed: int) -> list[Layer]:
+    return initial_autoencoder(
+        *rows.sample(),
+        model.n_components,
+        (model.activation, model.decoder_activation),
+        model.sparsity_proportion if model.sparsity_weight or count_kept(model) else 0.5,
+        model.tied_weights,
+        np.random.default_rng(seed),
+    )
+
+
+def count_kept(model: SparseAutoencoder) -> int:
+    """The `n_active` of the encoder."""
+    is_topk = model.activation == "topk"
+    return count_active(model.n_components, model.sparsity_proportion) if is_topk else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from typing import Self
 
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import Penalty
+from skae._solver.batches import Noise
 from skae._solver.bottleneck import held_to_start, start_as_pca
-from skae._solver.collapse import revived
 from skae._solver.column_scales import fit_scaler
+from skae._solver.decay import revived
 from skae._solver.problem import Budget, Problem
 from skae._solver.rows import Rows
 from skae._solver.shortcuts import optimize_on_growing_samples
@@ -22,17 +24,31 @@ from skae._utils.parameters import check_flag, check_number
 from skae._utils.stored import State, stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Seed, Table
-from skae.autoencoders._base import FITTED, NO_DIGESTS, BaseAutoencoder, upgrade_network
+from skae.autoencoders._base import (
+    FITTED,
+    NO_DIGESTS,
+    BaseAutoencoder,
+    reconstruction_loss,
+    total_variance,
+    upgrade_network,
+)
 from skae.autoencoders._diagnose import warn_if_constant, warn_if_unfinished
-from skae.autoencoders._pretrain import histories, join, make_recipes, pretrain, stack_options
-from skae.autoencoders._recipe import Recipe, encoder_penalties, reconstruction_loss, total_variance
-from skae.autoencoders._sparse import SparseAutoencoder
+from skae.autoencoders._pretrain import (
+    encoder_penalties,
+    histories,
+    join,
+    plan_layers,
+    pretrain,
+    stack_options,
+)
+from skae.autoencoders._sparse import SparseAutoencoder, count_kept
 
 _FINE_TUNE_ITER = 200
 
 
-def _settle_bottleneck(state: State) -> None:
+def _upgrade_stack(state: State) -> None:
     """Format 3 has "auto", which chose a bottleneck for a narrow last layer."""
+    upgrade_network(state)
     if state["bottleneck"] == "auto" and "network_" in state:
         *_, deepest = state["network_"][: len(state["network_"]) // 2]
         state["bottleneck"] = deepest.activation == "linear"
@@ -46,9 +62,9 @@ def _settle_bottleneck(state: State) -> None:
     "skae.StackedAutoencoder",
     fitted=[*FITTED, "autoencoders_"],
     added={"bottleneck": False, "warm_start": False},
-    from_format_1=upgrade_network,
-    from_format_3=_settle_bottleneck,
+    convert=_upgrade_stack,
 )
+@dataclass(eq=False, repr=False)
 class StackedAutoencoder(BaseAutoencoder):
     """Sparse autoencoders, each trained on the codes of the one before.
 
@@ -151,44 +167,24 @@ class StackedAutoencoder(BaseAutoencoder):
     ((178, 3), (178, 8))
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: int | Sequence[int] = (100, 50),
-        *,
-        sparsity_proportion: float | Sequence[float] = 0.1,
-        sparsity_weight: float | str | Sequence[float | str] = "auto",
-        alpha: float | Sequence[float] = 1e-3,
-        activation: str | Sequence[str] = "logistic",
-        decoder_activation: str | Sequence[str] = "linear",
-        scaling: str | Sequence[str | None] | None = "auto",
-        noise: float | Sequence[float] = 0.0,
-        noise_type: str | Sequence[str] = "masking",
-        tied_weights: bool | Sequence[bool] = False,
-        max_iter: int | Sequence[int] = 200,
-        bottleneck: bool = True,
-        fine_tune_iter: int | str = "auto",
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.sparsity_proportion = sparsity_proportion
-        self.sparsity_weight = sparsity_weight
-        self.alpha = alpha
-        self.activation = activation
-        self.decoder_activation = decoder_activation
-        self.scaling = scaling
-        self.noise = noise
-        self.noise_type = noise_type
-        self.tied_weights = tied_weights
-        self.max_iter = max_iter
-        self.bottleneck = bottleneck
-        self.fine_tune_iter = fine_tune_iter
-        self.tol = tol
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: int | Sequence[int] = (100, 50)
+    _: KW_ONLY
+    sparsity_proportion: float | Sequence[float] = 0.1
+    sparsity_weight: float | str | Sequence[float | str] = "auto"
+    alpha: float | Sequence[float] = 1e-3
+    activation: str | Sequence[str] = "logistic"
+    decoder_activation: str | Sequence[str] = "linear"
+    scaling: str | Sequence[str | None] | None = "auto"
+    noise: float | Sequence[float] = 0.0
+    noise_type: str | Sequence[str] = "masking"
+    tied_weights: bool | Sequence[bool] = False
+    max_iter: int | Sequence[int] = 200
+    bottleneck: bool = True
+    fine_tune_iter: int | str = "auto"
+    tol: float = 1e-4
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: bool = False
 
     @all_or_nothing
     def fit(
@@ -220,7 +216,7 @@ class StackedAutoencoder(BaseAutoencoder):
             The fitted model.
         """
         layer_seed, seed = draw_seeds(self.random_state, 2)
-        if not (recipes := make_recipes(self, layer_seed)):
+        if not (plans := plan_layers(self, layer_seed)):
             raise ValueError("hidden_layer_sizes must have at least one layer.")
         for name in ("bottleneck", "warm_start"):
             check_flag(name, getattr(self, name))
@@ -233,11 +229,11 @@ class StackedAutoencoder(BaseAutoencoder):
         with one_blas_thread():
             self._remember(rows, validation, earlier=self.row_digests_ if resumes else NO_DIGESTS)
             if resumes:
-                self._check_unchanged(recipes)
+                self._check_unchanged(plans)
             else:
-                self._pretrain(recipes, rows, validation, seed)
+                self._pretrain(plans, rows, validation, seed)
             if budget.max_iter:
-                self._fine_tune(self._end_to_end(recipes, rows, validation), budget)
+                self._fine_tune(self._end_to_end(plans, rows, validation), budget)
         return self
 
     @property
@@ -275,45 +271,45 @@ class StackedAutoencoder(BaseAutoencoder):
         return stack
 
     def _pretrain(
-        self, recipes: Sequence[Recipe], rows: Rows, validation: Rows | None, seed: int
+        self, plans: list[SparseAutoencoder], rows: Rows, validation: Rows | None, seed: int
     ) -> None:
         """Train the sparse layers, and put them under their own decoders or under a bottleneck."""
-        self.scaling_, output = recipes[0].scaling, recipes[0].decoder_activation
+        self.scaling_, output = plans[0].scaling, plans[0].decoder_activation
         self.scaler_ = fit_scaler(rows, self.scaling_, output)
-        sparse = recipes[:-1] if self.bottleneck else recipes
+        sparse = plans[:-1] if self.bottleneck else plans
         self.autoencoders_ = pretrain(sparse, rows, validation, self.row_digests_, self.scaler_)
         self.loss_history_ = histories(self.autoencoders_)
         encoders, decoders = join(self.autoencoders_)
         if self.bottleneck:
             scaled = rows.through(self.scaler_.transform)
-            self.network_ = start_as_pca(encoders, recipes[-1].n_components, output, scaled, seed)
+            self.network_ = start_as_pca(encoders, plans[-1].n_components, output, scaled, seed)
         else:
             self.network_ = encoders + decoders
 
-    def _check_unchanged(self, recipes: Sequence[Recipe]) -> None:
+    def _check_unchanged(self, plans: list[SparseAutoencoder]) -> None:
         """Refuse a warm start with parameters that only pretraining could have obeyed."""
         encoders = self.network_[: self.n_encoders_]
-        sparse = list(zip(recipes, encoders[: len(encoders) - self.bottleneck_], strict=False))
+        sparse = list(zip(plans, encoders[: len(encoders) - self.bottleneck_], strict=False))
         for name, is_same in {
-            "hidden_layer_sizes": [x.n_components for x in recipes]
-            == [x.n_units for x in encoders],
+            "hidden_layer_sizes": [x.n_components for x in plans] == [x.n_units for x in encoders],
             "bottleneck": self.bottleneck == self.bottleneck_,
-            "scaling": recipes[0].scaling == self.scaling_,
-            "decoder_activation": recipes[0].decoder_activation == self.network_[-1].activation,
+            "scaling": plans[0].scaling == self.scaling_,
+            "decoder_activation": plans[0].decoder_activation == self.network_[-1].activation,
             "activation": all(x.activation == layer.activation for x, layer in sparse),
-            "sparsity_proportion": all(x.n_active == layer.n_active for x, layer in sparse),
+            "sparsity_proportion": all(count_kept(x) == layer.n_active for x, layer in sparse),
         }.items():
             if not is_same:
                 raise ValueError(
                     f"With warm_start=True, fit only fine-tunes, so {name} must stay as it was."
                 )
 
-    def _end_to_end(self, recipes: Sequence[Recipe], rows: Rows, held: Rows | None) -> Problem:
-        error = reconstruction_loss(self.scaling_, self.scaler_)
+    def _end_to_end(self, plans: list[SparseAutoencoder], rows: Rows, held: Rows | None) -> Problem:
+        error = reconstruction_loss(self)
         variance = total_variance(rows.through(self.scaler_.transform), error)
-        encoding = encoder_penalties(recipes, self.network_[: self.n_encoders_], variance)
+        encoding = encoder_penalties(plans, self.network_[: self.n_encoders_], variance)
         penalties = encoding + [Penalty(penalty.alpha) for penalty in reversed(encoding)]
-        problem = Problem(self.network_, penalties, error, rows, held, recipes[0].corruption)
+        noise = Noise(plans[0].noise, plans[0].noise_type)
+        problem = Problem(self.network_, penalties, error, rows, held, noise)
         problem = revived(problem.through(self.scaler_.transform))
         return held_to_start(problem) if self.bottleneck else problem
 

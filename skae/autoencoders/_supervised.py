@@ -1,34 +1,46 @@
 """The network of a classifier or a regressor: how its pretrained layers learn the labels."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from math import ceil, floor
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import Memory
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_memory
 
-from skae._network.layers import Layer
-from skae._network.objectives import Penalty
+from skae._network.layers import Layer, cast
+from skae._network.objectives import Error, Penalty
 from skae._network.ramps import Ramps
+from skae._network.scaling import LARGEST
 from skae._solver.batches import Noise
-from skae._solver.collapse import revived
-from skae._solver.column_scales import SCALINGS
-from skae._solver.decay import decay_path, optimize_by_relevance, softened
-from skae._solver.decay_search import Trial, choose, hold_out, try_decays
-from skae._solver.initialize import initial_output
+from skae._solver.column_scales import SCALINGS, fit_robust_scaler, fit_scaler
+from skae._solver.decay import (
+    Trial,
+    choose,
+    decay_path,
+    hold_out,
+    optimize_by_relevance,
+    revived,
+    softened,
+    try_decays,
+)
 from skae._solver.optimize import optimize
 from skae._solver.problem import Budget, Problem
-from skae._solver.rows import Rows
+from skae._solver.rows import STARTING_ROWS, Rows, count_rows
 from skae._solver.shortcuts import optimize_on_growing_samples
-from skae._utils.inputs import draw_seeds
+from skae._utils.inputs import check_unlabelled, draw_seeds
 from skae._utils.parameters import check_choice, check_flag, check_number
 from skae._utils.typing import Array, Seed, Table
+from skae.autoencoders._base import NetworkEstimator
 from skae.autoencoders._diagnose import warn_if_unfinished
-from skae.autoencoders._given import check_unchanged
-from skae.autoencoders._pretrain import make_recipes
-from skae.autoencoders._pretrained import PretrainedNetwork, first_of
-from skae.autoencoders._recipe import Recipe, encoder_penalties
-from skae.autoencoders._task import Task
+from skae.autoencoders._given import check_unchanged, copy_pretrained
+from skae.autoencoders._pretrain import encoder_penalties, histories, join, plan_layers, pretrain
+from skae.autoencoders._sparse import SparseAutoencoder
 
 #: Each decay is tried for this share of the iterations.
 _TRIAL_SHARE = 0.2
@@ -40,20 +52,126 @@ _RELEASED = 0.8
 _ROWS_PER_RAMP = 2
 
 
-class SupervisedNetwork(PretrainedNetwork):
+@dataclass(frozen=True)
+class Task:
+    #: The labelled rows, of which neither the weights nor the order depend on a label.
+    inputs: Rows
+    #: The same rows with their targets, weighted as in the error.
+    rows: Rows
+    unlabelled: Rows | None
+    validation: Rows | None
+    error: Error
+    n_outputs: int
+    #: How far the error leaves the outputs too small, in a table of many rows.
+    sharpening: float = 0.0
+
+    @property
+    def n_rows(self) -> float:
+        return count_rows(self.inputs.weights)
+
+    @property
+    def effective_rows(self) -> float:
+        """How many they are worth, once the rows of a rare class have been given more weight."""
+        shares = self.rows.weights / self.rows.weights.sum()
+        return self.n_rows / float(len(shares) * shares @ shares)
+
+    @property
+    def tallness(self) -> float:
+        """Near 1 where rows far outnumber columns, and near 0 where it is the other way round."""
+        return self.n_rows / (self.n_rows + self.rows.X.shape[1])
+
+    @property
+    def output_gain(self) -> float:
+        """What the trained network's outputs are to be multiplied by."""
+        return (1 + self.sharpening) ** (2 * self.tallness - 1)
+
+    def pretraining_rows(self) -> Rows:
+        """A sample of the labelled rows, without their labels, and one of the unlabelled rows."""
+        if self.unlabelled is None:
+            return self.inputs.thinned(STARTING_ROWS)
+        parts = [part.thinned(STARTING_ROWS) for part in (self.inputs, self.unlabelled)]
+        blocks = [part.X[part.index] for part in parts]
+        is_sparse = any(map(sparse.issparse, blocks))
+        X = sparse.vstack(list(map(sparse.csr_array, blocks))) if is_sparse else np.vstack(blocks)
+        return Rows(X, None, np.concatenate([part.weights for part in parts]))
+
+
+@dataclass(eq=False, repr=False)
+class _Parameters(NetworkEstimator):
+    """Those that the classifier and the regressor share. Their docstrings explain them."""
+
+    hidden_layer_sizes: int | Sequence[int] = (100, 50)
+    _: KW_ONLY
+    sparsity_proportion: float | Sequence[float] = 0.3
+    sparsity_weight: float | Sequence[float] = 0.3
+    alpha: float | Sequence[float] = 1e-2
+    activation: str | Sequence[str] = "logistic"
+    decoder_activation: str | Sequence[str] = "linear"
+    scaling: str | Sequence[str | None] | None = "auto"
+    noise: float | Sequence[float] = 0.0
+    noise_type: str | Sequence[str] = "masking"
+    tied_weights: bool | Sequence[bool] = False
+    max_iter: int | Sequence[int] = 25
+    pretrained: BaseEstimator | None = None
+    guidance: float | str = "auto"
+    max_ramps: int = 256
+    fine_tune_iter: int = 100
+    fine_tune_alpha: float | Sequence[float] | str = "auto"
+    fine_tune_sparsity: bool = True
+    tol: float = 0.03
+    warm_start: bool = False
+    memory: str | os.PathLike | Memory | None = None
+    random_state: Seed = None
+    verbose: bool = False
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters. Those of `pretrained` are not among them: it is fitted already.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Has no effect.
+
+        Returns
+        -------
+        dict
+            The values by name.
+        """
+        return super().get_params(deep=False)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            The new values by name.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        if nested := [name for name in params if name.startswith("pretrained__")]:
+            raise ValueError(
+                f"{nested[0]} cannot be set, since pretrained is fitted already. Search over "
+                "several fitted models, each in a FrozenEstimator; or give fit the unlabelled "
+                "rows as X_unlabelled, and search over this estimator's own parameters."
+            )
+        return super().set_params(**params)
+
+    def __sklearn_clone__(self) -> Self:
+        # `clone` would unfit the pretrained stack, whose fit is its whole purpose.
+        return super().__sklearn_clone__().set_params(pretrained=self.pretrained)
+
+
+class SupervisedNetwork(_Parameters):
     """Subclasses check and encode `y`, choose the error, and read the output."""
 
-    noise: float | Sequence[float]
-    noise_type: str | Sequence[str]
-    max_iter: int | Sequence[int]
-    max_ramps: int
-    fine_tune_iter: int
-    fine_tune_alpha: float | Sequence[float] | str
-    fine_tune_sparsity: bool
-    tol: float
-    random_state: Seed
-    verbose: bool
+    #: Standardised inputs are clipped at this many deviations.
+    _INPUT_LIMIT: ClassVar[float] = LARGEST
 
+    autoencoders_: list[SparseAutoencoder]
     ramps_: Ramps
     fine_tune_alpha_: Array
     decay_path_: dict[str, Array]
@@ -68,15 +186,28 @@ class SupervisedNetwork(PretrainedNetwork):
         """How many hidden layers there are."""
         return len(self.network_) - 1
 
+    @property
+    def _resumes(self) -> bool:
+        return self.warm_start and self.__sklearn_is_fitted__()
+
+    def _unlabelled_rows(self, X: Table | None) -> Rows | None:
+        if (X := check_unlabelled(self, X)) is None:
+            return None
+        if self.pretrained is not None or self._resumes:
+            raise ValueError(
+                "X_unlabelled is for pretraining, which pretrained and warm_start leave out."
+            )
+        return Rows.of(X)
+
     def _fit_network(self, task: Task) -> tuple[Rows, Array]:
         """Train it. Return the held-out rows, and what it said of them before it had seen them."""
         layer_seed, seed = draw_seeds(self.random_state, 2)
-        recipes, budget = make_recipes(self, layer_seed), self._budget(seed)
-        self.network_ = self._with_new_layers(self._pretrain(task, recipes), task)
+        plans, budget = plan_layers(self, layer_seed), self._budget(seed)
+        self.network_ = self._with_new_layers(self._pretrain(task, plans), task)
         # Without fine-tuning, the output layer is all that learns.
         n_fixed = 0 if self.fine_tune_iter else self.n_encoders_
         whole, seen = (
-            self._problem(task, recipes).above(n_fixed),
+            self._problem(task, plans).above(n_fixed),
             partial(self._forward, n_layers=n_fixed),
         )
 
@@ -107,44 +238,78 @@ class SupervisedNetwork(PretrainedNetwork):
         self._remember(task.rows, task.validation, earlier=self.row_digests_)
         self.loss_history_ = dict(self.loss_history_)
         layers = _enlarge_output(self.network_, 1 / task.output_gain)
-        problem = self._problem(task, make_recipes(self, layer_seed))
+        problem = self._problem(task, plan_layers(self, layer_seed))
         problem = revived(replace(problem, layers=layers))
         if len(self.fine_tune_alpha_) < len(layers) or not isinstance(self.fine_tune_alpha, str):
             self.fine_tune_alpha_ = np.median(self._decays(problem, task, 1), axis=0)
         if self.fine_tune_iter:
             self._learn(problem, task, self._budget(seed))
 
+    def _pretrain(self, task: Task, plans: list[SparseAutoencoder]) -> list[Layer]:
+        """Train or adopt the hidden layers, with their scaling and their history."""
+        if self.pretrained is not None:
+            stack, self.autoencoders_ = copy_pretrained(self)
+            self.scaler_, self.scaling_ = stack.scaler_, stack.scaling_
+            if (self.scaling_, stack.network_[-1].activation) == ("auto", "linear"):
+                self.scaler_ = replace(self.scaler_, limit=self._INPUT_LIMIT)
+            self._remember(task.rows, task.validation, earlier=stack.row_digests_)
+            encoders = stack.network_[: stack.n_encoders_]
+        else:
+            rows, self.scaling_ = task.pretraining_rows(), _first_of(self.scaling)
+            decoder = plans[0].decoder_activation if plans else "linear"
+            if (self.scaling_, decoder) == ("auto", "linear"):
+                self.scaler_ = fit_robust_scaler(rows, self._INPUT_LIMIT if plans else LARGEST)
+            else:
+                self.scaler_ = fit_scaler(rows, self.scaling_, decoder)
+            validation = task.validation and Rows.of(task.validation.X)  # no label orders them
+            self._remember(task.inputs, task.unlabelled, validation)
+            memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
+            self.autoencoders_ = check_memory(memory).cache(pretrain)(
+                plans,
+                rows,
+                validation,
+                self.row_digests_,
+                self.scaler_,
+                roughly=bool(self.fine_tune_iter),
+            )
+            for autoencoder in self.autoencoders_:
+                autoencoder.network_ = self._rounded(autoencoder.network_)
+            encoders = join(self.autoencoders_)[0]
+        self.loss_history_ = histories(self.autoencoders_)
+        return encoders
+
+    def _rounded(self, layers: list[Layer]) -> list[Layer]:
+        """Rounded to single precision, which halves their file. Unscaled rows may need more."""
+        return layers if self.scaling_ is None else cast(cast(layers, np.float32), np.float64)
+
     def _with_new_layers(self, encoders: list[Layer], task: Task) -> list[Layer]:
         """The encoders, an output layer, and ramps for fine-tuning, whose weights start at 0."""
         self.ramps_ = Ramps.none()
-        if not encoders:
-            return [initial_output(self.n_features_in_, task.n_outputs)]
-        if self.fine_tune_iter:
+        if encoders and self.fine_tune_iter:
             most = min(self.max_ramps, len(task.inputs) // _ROWS_PER_RAMP)
             self.ramps_ = Ramps.across(*task.inputs.sample(), most)
-        first, *others = encoders
-        first = replace(first, weights=np.pad(first.weights, [(0, len(self.ramps_)), (0, 0)]))
-        return [first, *others, initial_output(len(encoders[-1].bias), task.n_outputs)]
+            weights = np.pad(encoders[0].weights, [(0, len(self.ramps_)), (0, 0)])
+            encoders = [replace(encoders[0], weights=weights), *encoders[1:]]
+        # The output layer is trained alone at first, a convex problem, so zero is a fair start.
+        shape = len(encoders[-1].bias) if encoders else self.n_features_in_, task.n_outputs
+        return [*encoders, Layer(np.zeros(shape), np.zeros(task.n_outputs), "linear")]
 
     def _inputs(self, block: Array) -> Array:
         return self.ramps_.append_to(super()._inputs(block), block)
 
-    def _problem(self, task: Task, recipes: Sequence[Recipe]) -> Problem:
+    def _problem(self, task: Task, plans: list[SparseAutoencoder]) -> Problem:
         layers = self.network_
         if self.pretrained is not None:
-            recipes = [Recipe.of(autoencoder) for autoencoder in self.autoencoders_]
-        penalties = encoder_penalties(recipes if self.fine_tune_sparsity else [], layers[:-1])
+            plans = self.autoencoders_
+        penalties = encoder_penalties(plans if self.fine_tune_sparsity else [], layers[:-1])
         # A model that was given as `pretrained` knows more than these rows tell, in every layer.
         first, share = (1, 1 - _RELEASED * task.tallness) if self.pretrained is None else (0, 1)
         for at in range(first, len(penalties)):
             penalties[at] = replace(penalties[at], anchor=share * layers[at].weights)
-        return Problem(
-            layers, [*penalties, Penalty()], task.error, task.rows, task.validation, self._noise
-        ).through(self._inputs)
-
-    @property
-    def _noise(self) -> Noise:
-        return Noise.checked(first_of(self.noise), first_of(self.noise_type))
+        noise = Noise.checked(_first_of(self.noise), _first_of(self.noise_type))
+        penalties.append(Penalty())
+        problem = Problem(layers, penalties, task.error, task.rows, task.validation, noise)
+        return problem.through(self._inputs)
 
     def _decays(self, problem: Problem, task: Task, share: float) -> Array:
         """The candidates for a problem with this `share` of the rows: a row of alphas for each."""
@@ -201,7 +366,7 @@ class SupervisedNetwork(PretrainedNetwork):
         check_number("tol", self.tol, 0)
         check_flag("fine_tune_sparsity", self.fine_tune_sparsity)
         check_flag("warm_start", self.warm_start)
-        check_choice("scaling", first_of(self.scaling), SCALINGS)
+        check_choice("scaling", _first_of(self.scaling), SCALINGS)
         if isinstance(self.fine_tune_alpha, str):
             check_choice("fine_tune_alpha", self.fine_tune_alpha, ["auto"])
         else:
@@ -212,6 +377,11 @@ class SupervisedNetwork(PretrainedNetwork):
 def check_validation_pair(X_val: Table | None, y_val: Table | None) -> None:
     if (X_val is None) != (y_val is None):
         raise ValueError("Validation needs both X_val and y_val.")
+
+
+def _first_of(values: Any) -> Any:
+    """The first layer's value of a parameter that has one value, or one for each layer."""
+    return next(iter(np.ravel(np.array(values, dtype=object))), None)
 
 
 def _enlarge_output(layers: Sequence[Layer], gain: float) -> list[Layer]:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skae._network.ramps import Ramps
-from skae._solver.decay_search import choose
+from skae._solver.decay import choose
 from skae._solver.familiarity import UNFAMILIAR, Familiarity
 from skae._solver.rows import Rows, map_blocks
 from skae._utils.inputs import check_X
@@ -18,8 +18,7 @@ from skae._utils.stored import State
 from skae._utils.threads import meanwhile
 from skae._utils.typing import Array, Table
 from skae.autoencoders._base import FITTED
-from skae.autoencoders._supervised import SupervisedNetwork
-from skae.autoencoders._task import Task
+from skae.autoencoders._supervised import SupervisedNetwork, Task
 from skae.linear import LinearModel
 
 #: Held-out rows give the linear model at most this share, and choose among so many.
@@ -39,8 +38,6 @@ ADDED |= {
 
 class TwoPartModel(SupervisedNetwork):
     """Its answer is a weighted mean of the two, and it knows what its training rows are like."""
-
-    guidance: float | str
 
     linear_model_: LinearModel | None
     guidance_: float

@@ -21,8 +21,14 @@ from skae._utils.parameters import check_flag
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Table
-from skae.linear._base import FITTED, LinearModel, linear_scores
-from skae.linear._folds import folds_of_alike, held_out, with_fitted
+from skae.linear._base import (
+    FITTED,
+    LinearModel,
+    folds_of_alike,
+    held_out,
+    linear_scores,
+    with_fitted,
+)
 from skae.linear._gaussians import fit_gaussians, fit_self_taught
 
 _MOST_UNLABELLED = 2000

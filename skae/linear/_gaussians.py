@@ -5,8 +5,7 @@ from scipy.special import softmax
 
 from skae._network.layers import Layer, output_of
 from skae._utils.typing import Array
-from skae.linear._base import solve_shrunk
-from skae.linear._folds import folds_of_alike, held_out
+from skae.linear._base import folds_of_alike, held_out, solve_shrunk
 
 #: Classes barely differ if their means vary by less than this share of the variance within them.
 #: Then the shrinkage grows, up to so many times.

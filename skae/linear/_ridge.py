@@ -17,8 +17,15 @@ from skae._utils.parameters import check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Table
-from skae.linear._base import FITTED, LinearModel, linear_scores, solve_shrunk
-from skae.linear._folds import folds_of_alike, held_out, with_fitted
+from skae.linear._base import (
+    FITTED,
+    LinearModel,
+    folds_of_alike,
+    held_out,
+    linear_scores,
+    solve_shrunk,
+    with_fitted,
+)
 
 
 @stored("skae.AdaptiveRidge", fitted=[*FITTED, "alpha_"])

@@ -15,7 +15,7 @@ from skae._network.layers import Layer
 from skae._network.ramps import HEIGHT, Ramps
 from skae._utils.atomic import write_atomically
 from skae.autoencoders import BaseAutoencoder, NetworkEstimator, Scaler
-from skae.matlab._options import TRANSFER_FUNCTIONS
+from skae.matlab._arguments import TRANSFER_FUNCTIONS
 
 #: Within so narrow a range, the logistic function is straight to about nine digits.
 _STRAIGHT = 1e-4

@@ -111,7 +111,7 @@ def put_together(document: Document, format_version: int) -> Any:
                 if declaration is None:
                     return _restore(built, state)
                 if format_version < FORMAT_VERSION:
-                    declaration.upgrade(state, format_version)
+                    declaration.upgrade(state)
                 vars(built).update(_checked(state, declaration))
                 return built
             case {"same": number}:

@@ -236,7 +236,7 @@ def _members_of(document: Document) -> dict[str, bytes]:
 def _model_of(members: dict[str, bytes]) -> Any:
     manifest = json.loads(members[_MANIFEST])
     if manifest["format_version"] == 1:
-        from skae.persistence._format_1 import migrate
+        from skae.persistence._skops import migrate
 
         return migrate(members["model.skops"])
     arrays = [

@@ -52,11 +52,13 @@ class LabelMixes:
 
 
 def _from_one_axis(state: State) -> None:
-    axis, variance = state.pop("mood_axis"), state.pop("mood_variance")
-    state["mood_axes"] = axis[None] / np.sqrt(variance) if variance else np.empty((0, len(axis)))
+    if "mood_axis" in state:
+        axis, variance = state.pop("mood_axis"), state.pop("mood_variance")
+        axes = axis[None] / np.sqrt(variance) if variance else np.empty((0, len(axis)))
+        state["mood_axes"] = axes
 
 
-@stored("SpeakerModel", added={"moods": None}, from_format_1=_from_one_axis)
+@stored("SpeakerModel", added={"moods": None}, convert=_from_one_axis)
 @dataclass
 class Format2Offsets:
     """The fields of `SpeakerOffsets`, and the mixes of labels if format 2 was given labels."""

@@ -11,6 +11,7 @@ from skae import SparseAutoencoder
 from skae._solver import precondition as _precondition
 from skae._solver import rows as _rows
 from skae._solver.batches import Noise
+from skae._solver.subspace import Subspace
 
 
 @pytest.fixture
@@ -41,6 +42,16 @@ def test_wide_data_reaches_the_same_loss_in_the_rows_span(pixels, tied):
     assert model.loss_history_["total"][-1] == pytest.approx(loss, rel=1e-5)
     if not tied:
         assert loss < 1.03 * reference.fit_autoencoder(X, 4, "linear", 1e-3, 1, 0.1, 500).fun
+
+
+@pytest.mark.parametrize("rank", [0, 3, 19])
+def test_the_span_holds_rows_that_depend_on_each_other_and_lie_far_out(rank):
+    rng = np.random.default_rng(0)
+    X = 1e4 + rng.integers(9, size=(20, rank)) @ rng.integers(9, size=(rank, 60))
+    span, coordinates = Subspace.spanning(X)
+    assert_allclose(span.directions.T @ span.directions, np.eye(coordinates.shape[1]), atol=1e-8)
+    assert coordinates.shape[1] == rank
+    assert_allclose(span.center + coordinates @ span.directions.T, X, rtol=0, atol=1e-8)
 
 
 def test_starting_along_the_principal_axes_leads_to_the_same_loss(pixels):

@@ -88,6 +88,14 @@ def test_only_the_parameter_decides_and_a_bottleneck_is_not_pretrained(sizes, op
     assert len(stack.autoencoders_) == len(sizes) - stack.bottleneck_
 
 
+@pytest.mark.parametrize("n_codes", [49, 50])
+def test_many_codes_keep_as_much_as_those_of_pca(n_codes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 64)) @ rng.normal(size=(64, 64)) / 8
+    options = {"scaling": None, "max_iter": 10, "fine_tune_iter": 10}
+    assert share_of_pcas_error(X, 300, n_codes, **options) < 1.01
+
+
 def test_one_value_and_the_same_for_each_layer_give_one_model():
     stack = StackedAutoencoder((8, 2), max_iter=20, fine_tune_iter=20, random_state=0)
     codes = [

@@ -22,12 +22,16 @@ def test_level_with_logistic_regression_however_rare_a_class(counts):
 
 @pytest.mark.parametrize("counts", [(150, 15), (80, 8, 25)])
 def test_a_rare_class_in_many_columns_is_found_as_often_as_a_common_one(counts):
-    rng = np.random.default_rng(0)
-    means = 0.17 * rng.normal(size=(len(counts), 500))
-    y, truth = np.repeat(range(len(counts)), counts), np.arange(1200) % len(counts)
-    X, X_test = (means[labels] + rng.normal(size=(len(labels), 500)) for labels in (y, truth))
-    predicted = Classifier(random_state=0).fit(X, y).predict(X_test)
-    assert min(np.mean(predicted[truth == k] == k) for k in range(len(counts))) > 0.65
+    def recalls(seed):
+        rng = np.random.default_rng(seed)
+        means = 0.17 * rng.normal(size=(len(counts), 500))
+        y, truth = np.repeat(range(len(counts)), counts), np.arange(1200) % len(counts)
+        X, X_test = (means[labels] + rng.normal(size=(len(labels), 500)) for labels in (y, truth))
+        predicted = Classifier(random_state=0).fit(X, y).predict(X_test)
+        return [np.mean(predicted[truth == k] == k) for k in range(len(counts))]
+
+    # Which eight rows a class happens to get moves its recall by a tenth.
+    assert np.mean([recalls(seed) for seed in range(4)], axis=0).min() > 0.68
 
 
 def test_columns_that_a_few_rows_share_by_luck_do_not_ruin_the_model():

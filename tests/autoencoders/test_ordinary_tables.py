@@ -11,7 +11,7 @@ from skae import StackedAutoencoderClassifier as Classifier
 from skae import StackedAutoencoderRegressor as Regressor
 from skae._network.ramps import HEIGHT, Ramps
 from skae._solver.column_scales import fit_robust_scaler
-from skae._solver.decay_search import choose
+from skae._solver.decay import choose
 from skae._solver.rows import Rows
 
 SMALL = {"hidden_layer_sizes": (30, 15), "random_state": 0}

@@ -49,6 +49,18 @@ def central_differences(function, point):
     return np.array([function(point + step) - function(point - step) for step in steps]) / 2e-6
 
 
+def assert_gradient_is_right(layers, penalties, error, batch):
+    objective = Objective(layers, penalties, error, np.float64)
+
+    def loss(parameters):
+        objective.parameters[:] = parameters
+        return sum(objective([batch]))
+
+    expected = central_differences(loss, flatten(layers))
+    loss(flatten(layers))
+    assert_allclose(objective.gradient, expected, rtol=1e-5, atol=1e-6)
+
+
 @given(cases())
 def test_loss_and_gradient_equal_the_reference(case):
     layers, penalties, error, (X, targets, weights) = case
@@ -77,30 +89,14 @@ def test_gradient_equals_finite_differences_with_anchors_units_and_linear_units(
     penalties[0] = replace(penalties[0], anchor=np.cos(layers[0].weights))
     if isinstance(error, SquaredError):
         error = SquaredError(np.linspace(0.5, 2, len(layers[-1].bias)))
-    objective = Objective(layers, penalties, error, np.float64)
-
-    def loss(parameters):
-        objective.parameters[:] = parameters
-        return sum(objective([batch]))
-
-    expected = central_differences(loss, flatten(layers))
-    loss(flatten(layers))
-    assert_allclose(objective.gradient, expected, rtol=1e-5, atol=1e-6)
+    assert_gradient_is_right(layers, penalties, error, batch)
 
 
 @given(cases(autoencoder=True), st.integers(1, 6))
 def test_gradient_of_a_topk_layer_equals_finite_differences(case, n_active):
     (encoder, decoder), *rest, batch = case
     layers = [replace(encoder, activation="topk", n_active=n_active), decoder]
-    objective = Objective(layers, *rest, np.float64)
-
-    def loss(parameters):
-        objective.parameters[:] = parameters
-        return sum(objective([batch]))
-
-    expected = central_differences(loss, flatten(layers))
-    loss(flatten(layers))
-    assert_allclose(objective.gradient, expected, rtol=1e-5, atol=1e-6)
+    assert_gradient_is_right(layers, *rest, batch)
 
 
 @given(cases(), st.integers(1, 5), st.sampled_from([list, tuple]))

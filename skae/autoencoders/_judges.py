@@ -1,4 +1,4 @@
-"""Folds that follow from a row's values, so that a new row has one just as a training row has."""
+"""Which of the detector's autoencoders judge a row, and so must not be trained on it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 
 from skae._network.scaling import Scaler
-from skae._solver.column_scales import column_ranges
-from skae._solver.rows import Rows
-from skae._solver.surprise import fit_surprise_scalers
-from skae._utils.stored import stored
+from skae._solver.column_scales import column_ranges, fit_surprise_scalers
+from skae._solver.rows import Rows, digests
+from skae._utils.stored import State, stored
 from skae._utils.typing import Array
 
 #: The judges sit at equal steps round the dial.
@@ -22,7 +21,10 @@ _SPEED = 250
 @stored("Dial")
 @dataclass
 class Dial:
-    """A row turns the hand by a random projection, and is judged by the two judges beside it."""
+    """A row turns the hand by a random projection, and is judged by the two judges beside it.
+
+    So its judges follow from its values, and a new row has them just as a training row has.
+    """
 
     scaler: Scaler
     direction: Array
@@ -61,3 +63,28 @@ class Dial:
 def _votes(positions: Array) -> Array:
     ahead = (positions[:, None] % N_JUDGES - np.arange(N_JUDGES)) % N_JUDGES
     return (1 - np.minimum(ahead, N_JUDGES - ahead)).clip(0)
+
+
+@stored("KnownRows")
+@dataclass
+class KnownRows:
+    """In format 3, a training row is judged by those that held it out, and any other by all."""
+
+    scaler: Scaler
+    row_digests: Array
+    held_out: Array
+
+    def votes(self, block: Array) -> Array:
+        found = digests(self.scaler.transform(block))
+        places = np.searchsorted(self.row_digests[:-1], found)
+        held_out = self.held_out[places] & (self.row_digests[places] == found)[:, None]
+        judges = held_out | ~held_out.any(axis=1, keepdims=True)
+        return judges / judges.sum(axis=1, keepdims=True)
+
+
+def upgrade_detector(state: State) -> None:
+    if "scaler_" in state:
+        scaler = state.pop("scaler_")
+        state["folds_"] = KnownRows(scaler, state.pop("row_digests_"), state.pop("held_out_"))
+        for autoencoder in state["autoencoders_"]:
+            autoencoder.scaler = scaler
