@@ -26,8 +26,8 @@ def reaches_in(folder, name):
 
 
 def test_no_folder_reaches_into_anothers_private_modules():
-    assert reaches_in(("skae", "cli"), "skae.audio._io.load.read")
-    assert not reaches_in(("skae", "audio", "_descriptors"), "skae.audio._io.load.read")
+    assert reaches_in(("skae", "cli"), "skae.audio._io.load.RATE")
+    assert not reaches_in(("skae", "audio", "_descriptors"), "skae.audio._io.load.RATE")
     breaches = [
         f"{file.relative_to(ROOT)} imports {name}"
         for file in ROOT.rglob("*.py")

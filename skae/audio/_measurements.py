@@ -12,9 +12,8 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.audio._io.cache import FeatureCache
 from skae.audio._io.clips import Clip, Signal, span, whole
-from skae.audio._io.decode import open_file
 from skae.audio._io.segment import Segment
-from skae.audio._io.sources import check_header
+from skae.audio._io.sources import check_header, open_file
 
 #: Part of every key. Raise it when decoding, `isolate_speech` or a `Degradation` changes a result.
 _FRONT_END_VERSION = 4

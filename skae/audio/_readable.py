@@ -8,7 +8,9 @@ from skae._utils.typing import Array
 from skae.audio._acoustic import AcousticFeatures
 from skae.audio._descriptors import pitch
 from skae.audio._descriptors.frames import FRAME_RATE, frames, power_spectrum
+from skae.audio._descriptors.functionals import SOFTENING
 from skae.audio._descriptors.speech import isolate_speech
+from skae.audio._descriptors.voice import JITTER_FLOOR, SHIMMER_FLOOR
 from skae.audio._extract import Probe, extract
 from skae.audio._harmonicity import harmonics_to_noise
 from skae.audio._io.clips import parse_clips
@@ -118,7 +120,7 @@ def _pitch(features: pd.DataFrame) -> dict[str, pd.Series]:
     """No deviation, and no wider range: creaks and octave errors would rule those."""
     step = _unlogged(features["pitch.contour.log_median_step"])
     return {
-        "pitch (Hz)": 55 * 2 ** (features["pitch.voiced.p50"] / 12),
+        "pitch (Hz)": pitch.BASE * 2 ** (features["pitch.voiced.p50"] / 12),
         "pitch range, middle 60% (semitones)": features["pitch.voiced.range_20_80"],
         "pitch movement (semitones/s)": FRAME_RATE * step,
     }
@@ -150,8 +152,8 @@ def _timing(table: pd.DataFrame) -> dict[str, pd.Series]:
 
 def _voice_quality(features: pd.DataFrame) -> dict[str, pd.Series]:
     return {
-        "jitter (%)": 100 * (np.exp(features["log_jitter.voiced.p50"]) - 0.002).clip(0),
-        "shimmer (%)": 100 * (np.exp(features["log_shimmer.voiced.p50"]) - 0.01).clip(0),
+        "jitter (%)": 100 * (np.exp(features["log_jitter.voiced.p50"]) - JITTER_FLOOR).clip(0),
+        "shimmer (%)": 100 * (np.exp(features["log_shimmer.voiced.p50"]) - SHIMMER_FLOOR).clip(0),
         "cepstral peak prominence (dB)": features["cpp.voiced.p50"],
         "H1–H2 (dB)": features["h1_h2.voiced.p50"],
         "energy below 1 kHz over 1–5 kHz (dB)": features["alpha_ratio.voiced.mean"],
@@ -170,4 +172,4 @@ def _hertz(logarithm: pd.Series) -> pd.Series:
 
 def _unlogged(logarithm: pd.Series) -> pd.Series:
     """Undoes `soft_log`."""
-    return (np.exp(logarithm) - 1e-3).clip(0)
+    return (np.exp(logarithm) - SOFTENING).clip(0)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening, gaussian_filter1d, uniform_filter1d
-from scipy.signal import butter, find_peaks, sosfilt
 
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE, HOP, decibels, runs
@@ -16,8 +15,8 @@ _SHORTEST_PAUSE, _SHORTEST_VOWEL = 40, 5
 _SILENT, _LOUDEST_NOISE, _LULL = -25, -10, -6
 #: A consonant beside a pause lies so many dB over the pause's own level.
 _OVER_NOISE = 4
-#: Vowels are loud in this band, and nasals and hisses are not.
-_VOWEL_BAND = butter(2, (300, 2500), "bandpass", fs=RATE, output="sos")
+#: Vowels are loud between these Hz, and nasals and hisses are not.
+_VOWEL_BAND = (300, 2500)
 #: Two syllables have a dip of so many dB between them.
 _DIP = 2
 
@@ -81,6 +80,9 @@ def _hides_pauses(level: Array, is_vowel: Array, has_pause: bool) -> bool:
 
 def _count_syllables(speech: Array, is_vowel: Array) -> int:
     """Peaks of the level that lie in vowels, after de Jong and Wempe (2009)."""
-    level = decibels(gaussian_filter1d(_power(sosfilt(_VOWEL_BAND, speech)), 1.5))
+    from scipy.signal import butter, find_peaks, sosfilt  # slow to import, and seldom needed
+
+    vowels = sosfilt(butter(2, _VOWEL_BAND, "bandpass", fs=RATE, output="sos"), speech)
+    level = decibels(gaussian_filter1d(_power(vowels), 1.5))
     peaks = find_peaks(np.r_[-np.inf, level, -np.inf], prominence=_DIP)[0] - 1
     return int(binary_dilation(is_vowel, iterations=_SHORTEST_VOWEL // 2)[peaks].sum())

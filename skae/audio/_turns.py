@@ -5,17 +5,21 @@ from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+from scipy import fft
+from scipy.ndimage import convolve1d, grey_opening, maximum_filter1d
 
 from skae._utils.parameters import check_number
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
-from skae.audio._descriptors.frames import runs
-from skae.audio._io.clips import Clip, source_of, span
+from skae.audio._descriptors.frames import runs, windows
+from skae.audio._io.clips import span
 from skae.audio._io.errors import SilenceError, UnusableError
 from skae.audio._io.load import RATE, naming_faults
-from skae.audio._io.sources import check_within, open_clip
+from skae.audio._io.sources import blocks_within
 from skae.audio._io.spans import read_spans
+from skae.audio._io.spool import open_spooled
+from skae.audio._io.stream import Stream
 from skae.audio._speech_detection import Voicing
 
 #: In seconds: the silence that ends a turn, and the longest turn.
@@ -82,19 +86,31 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
     """
     check_number("pause", pause, 0.1)
     check_number("longest", longest, 1)
-    with naming_faults(source) as clip:
-        sounds = find_sounds(clip, min(pause, _GAP), longest)
-        pitches = measure_spans(clip, sounds, _semitones)
-    turns: list[tuple[float, float]] = []
-    before = 0.0
-    for (start, end), pitch in zip(sounds.tolist(), pitches, strict=True):
-        if pitch is None:
-            continue
-        if turns and abs(pitch - before) < _OTHER_PITCH and end - turns[-1][0] <= longest:
-            start = turns.pop()[0] if start - turns[-1][1] + 2 * _MARGIN_SECONDS < pause else start
-        turns.append((start, end))
-        before = pitch
-    return np.array(turns).reshape(-1, 2)
+    with naming_faults(source) as clip, open_spooled(clip) as stream:
+        sounds = find_sounds(stream, *span(clip), min(pause, _GAP), longest)
+        pitches = np.array(measure_spans(stream, sounds, _semitones), float)
+    is_speech = ~np.isnan(pitches)
+    is_same = np.abs(np.diff(pitches[is_speech], prepend=0)) < _OTHER_PITCH
+    return join_turns(sounds[is_speech], pause - 2 * _MARGIN_SECONDS, longest, is_same)
+
+
+def join_turns(
+    rows: Array, silence: ArrayLike, longest: float = np.inf, may_follow: ArrayLike = True
+) -> Array:
+    """Join each row to the turn before, if it `may_follow` that and less than `silence` parts them.
+
+    The rows are in order, and begin with a start and an end. A turn has its first row's other
+    columns. `silence` and `may_follow` hold for all rows, or have a value for each.
+    """
+    turns: list[list[float]] = []
+    silences = np.broadcast_to(np.where(may_follow, silence, -np.inf), len(rows))
+    for row, most in zip(rows.tolist(), silences, strict=True):
+        start, end = row[:2]
+        if turns and start - turns[-1][1] < most and end - turns[-1][0] <= longest:
+            turns[-1][1] = max(end, turns[-1][1])
+        else:
+            turns.append(row)
+    return np.array(turns, rows.dtype).reshape(-1, rows.shape[1])
 
 
 def _semitones(samples: Array) -> float | None:
@@ -103,27 +119,27 @@ def _semitones(samples: Array) -> float | None:
     return 12 * np.log2(np.nanmedian(voicing.pitch)) if voicing.is_speech else None
 
 
-def find_sounds(clip: Clip, pause: float, longest: float) -> Array:
+def find_sounds(stream: Stream, start: float, end: float, pause: float, longest: float) -> Array:
     """The start and end of all that rises above the noise, be it speech or not."""
-    times, power, is_recorded, limits = _band_power(clip)
+    times, power, is_recorded, end = _band_power(stream, start, end)
     if not is_recorded.any():
         return np.empty((0, 2))
     rise, level = _above_noise(power, is_recorded)
-    runs = _join(_sounds(rise, level), pause / _STEP)
-    runs = [part for run in runs for part in _divide(*run, level, longest / _STEP)]
-    edges = np.append(times, limits[1])[np.array(runs, int).reshape(-1, 2)].ravel()
+    sounds = join_turns(_sounds(rise, level), pause / _STEP)
+    steps = [x for first, stop in sounds for x in _divide(first, stop, level, longest / _STEP)]
+    edges = np.append(times, end)[steps]
     # Each sound gets a margin, as far as the middle of the gap to the next.
-    middles = np.r_[limits[0], (edges[1:-1:2] + edges[2::2]) / 2, limits[1]]
+    middles = np.r_[start, (edges[1:-1:2] + edges[2::2]) / 2, end]
     starts = np.maximum(edges[::2] - _MARGIN_SECONDS, middles[:-1])
     ends = np.minimum(edges[1::2] + _MARGIN_SECONDS, middles[1:])
     return np.floor(np.column_stack([starts, ends]) * 1000 + 1e-6) / 1000
 
 
-def measure_spans(clip: Clip, spans: Array, measure: Callable[[Array], T]) -> list[T | None]:
+def measure_spans(stream: Stream, spans: Array, measure: Callable[[Array], T]) -> list[T | None]:
     """What `measure` gives for each span's samples, from one pass; None for digital silence."""
     results: list[T | None] = [None] * len(spans)
     with one_blas_thread():
-        for at, samples in read_spans(source_of(clip), spans.tolist(), RATE) if len(spans) else ():
+        for at, samples in read_spans(stream, spans.tolist(), RATE) if len(spans) else ():
             if not isinstance(samples, UnusableError):
                 results[at] = measure(samples)
             elif not isinstance(samples, SilenceError):
@@ -131,37 +147,30 @@ def measure_spans(clip: Clip, spans: Array, measure: Callable[[Array], T]) -> li
     return results
 
 
-def _band_power(clip: Clip) -> tuple[Array, Array, Array, tuple[float, float]]:
-    """When each step begins, its power in each band, whether it was recorded, and the clip's span.
+def _band_power(stream: Stream, start: float, end: float) -> tuple[Array, Array, Array, float]:
+    """When each step begins, its power in each band and whether it was recorded; and the true end.
 
     The channels' powers are added, at the file's own rate, so none can cancel another.
     """
-    from scipy.fft import rfft
-
-    (start, end), reached = span(clip), 0.0
-    times, powers, form = bytearray(), bytearray(), None  # they grow in place
-    gaps = []
+    times, powers = bytearray(), bytearray()  # they grow in place
+    gaps, form, reached = [], None, 0.0
     bins = np.round(np.array(_BAND_EDGES) * 2 * _STEP).astype(int)
-    with open_clip(clip) as stream:
-        for samples, rate, begins, is_gap in stream.blocks(start):
-            reached, step = begins + len(samples) / rate, round(_STEP * rate)
-            if is_gap:
-                gaps.append((begins - _STEP, reached + _STEP))
-            if form != (form := (rate, samples.shape[1])):
-                rest = samples.T[:, :0]
-            begins -= rest.shape[1] / rate
-            rest = np.concatenate([rest, np.ascontiguousarray(samples.T)], axis=1)
-            if rest.shape[1] >= 2 * step:
-                frames = sliding_window_view(rest, 2 * step, axis=1)[:, ::step]
-                spectra = rfft(frames * (np.hanning(2 * step) / step).astype(np.float32))
-                power = np.square(np.abs(spectra[..., : bins[-1]])).sum(axis=0)
-                bands = [band.sum(axis=1) for band in np.hsplit(power, bins)[1:-1]]
-                powers += np.column_stack(bands).astype(np.float32).tobytes()
-                times += (begins + (np.arange(len(power)) + 0.5) * step / rate).tobytes()
-                rest = rest[:, len(power) * step :]
-            if reached >= end:
-                break
-    check_within(start, end, reached)
+    for block in blocks_within(stream, start, end):
+        channels, reached, step = block.samples.T, block.end, round(_STEP * block.rate)
+        if block.is_gap:
+            gaps.append((block.start - _STEP, reached + _STEP))
+        if form != (form := (block.rate, len(channels))):
+            rest = channels[:, :0]
+        begins = block.start - rest.shape[1] / block.rate
+        rest = np.concatenate([rest, np.ascontiguousarray(channels)], axis=1)
+        if rest.shape[1] >= 2 * step:
+            window = (np.hanning(2 * step) / step).astype(np.float32)
+            spectra = fft.rfft(windows(rest, 2 * step)[:, ::step] * window)
+            power = np.square(np.abs(spectra[..., : bins[-1]])).sum(axis=0)
+            bands = [band.sum(axis=1) for band in np.hsplit(power, bins)[1:-1]]
+            powers += np.column_stack(bands).astype(np.float32).tobytes()
+            times += (begins + (np.arange(len(power)) + 0.5) * step / block.rate).tobytes()
+            rest = rest[:, len(power) * step :]
     when, power = np.frombuffer(times), np.frombuffer(powers, np.float32).reshape(-1, len(bins) - 1)
     if not np.isfinite(power).all():
         raise UnusableError("it has NaN or infinite samples")
@@ -169,12 +178,11 @@ def _band_power(clip: Clip) -> tuple[Array, Array, Array, tuple[float, float]]:
     for gap in gaps:
         is_recorded[slice(*np.searchsorted(when, gap))] = False
     inside = slice(*np.searchsorted(when, [start, end]))
-    return when[inside], power[inside], is_recorded[inside], (start, min(end, reached))
+    return when[inside], power[inside], is_recorded[inside], min(end, reached)
 
 
 def _above_noise(power: Array, is_recorded: Array) -> tuple[Array, Array]:
     """For each step, in dB: the mean over the bands of power against noise, and the level."""
-    from scipy.ndimage import convolve1d, grey_opening
 
     def smooth(band: Array, seconds: float) -> Array:
         width = round(seconds / _STEP) | 1
@@ -194,35 +202,21 @@ def _above_noise(power: Array, is_recorded: Array) -> tuple[Array, Array]:
     return 10 * np.log10(rise / len(noises) + 1e-30), 10 * np.log10(level + 1e-30)
 
 
-def _sounds(rise: Array, level: Array) -> list[tuple[int, int]]:
+def _sounds(rise: Array, level: Array) -> Array:
     """The range of steps of each sound that stands out."""
-    from scipy.ndimage import maximum_filter1d
-
     nearby = maximum_filter1d(level, 2 * round(_ECHO_SECONDS / _STEP) + 1)
     # The quietest quarter of the time is noise, and shows how uneven that is.
     threshold = np.clip(2.5 * np.quantile(rise, 0.25), *_LASTS_DB)
     is_sound = (rise > threshold) & (level > nearby - _ECHO_DB)
-    stretches = np.column_stack(runs(is_sound))
-    syllables = _join([(first, stop) for first, stop in stretches.tolist()], _CLICK_SECONDS / _STEP)
-    return [
-        (first, stop)
-        for first, stop in syllables
-        if rise[first:stop].max() > 2 * threshold and stop - first > _CLICK_SECONDS / _STEP
-    ]
+    sounds = join_turns(np.column_stack(runs(is_sound)), _CLICK_SECONDS / _STEP)
+    stands_out = np.array([rise[first:stop].max() > 2 * threshold for first, stop in sounds], bool)
+    return sounds[stands_out & (sounds[:, 1] - sounds[:, 0] > _CLICK_SECONDS / _STEP)]
 
 
-def _join(runs: list[tuple[int, int]], gap: float) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
-    for first, stop in runs:
-        if joined and first - joined[-1][1] < gap:
-            first = joined.pop()[0]
-        joined.append((first, stop))
-    return joined
-
-
-def _divide(first: int, stop: int, level: Array, most: float) -> list[tuple[int, int]]:
+def _divide(first: int, stop: int, level: Array, most: float) -> list[int]:
+    """The first step and the stop of each part in turn."""
     if stop - first <= most:
-        return [(first, stop)]
+        return [first, stop]
     quarter = (stop - first) // 4
     cut = first + quarter + int(level[first + quarter : stop - quarter].argmin())
     return _divide(first, cut, level, most) + _divide(cut, stop, level, most)

@@ -1,14 +1,18 @@
+import errno
+import io
+
 import numpy as np
 import pytest
 import soundfile
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 from signals import RATE, encode, intoned, vowel
 
 from skae.audio import AudioError, Segment, find_turns, find_windows, load_audio
+from skae.audio._io import sources, spool
 from skae.datasets import load_corpus
 
 TIMES = np.array([(1.0, 2.5), (4.2, 4.6), (9.0, 12.0), (13.7, 15.0), (20.0, 21.0)])
@@ -66,6 +70,31 @@ def test_files_of_any_kind_and_parts_of_them(tmp_path):
     for find in (find_turns, find_windows):
         with pytest.raises(AudioError, match="past the end"):
             find(Segment(tmp_path / "x.wav", 20, 30))
+
+
+class FullDisk(io.BytesIO):
+    def write(self, content):
+        if self.tell():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return super().write(content)
+
+
+@pytest.mark.parametrize("lack", ["room", "disk", "folder"])
+def test_compressed_sound_is_decoded_once_if_it_can_wait_on_disk(tmp_path, monkeypatch, lack):
+    path = encode(tmp_path / "x.m4a", talk() + 1e-3 * HISS, "ipod", "aac", layout="stereo")
+    part, opened, open_stream = Segment(path, 8.5, 16), [], sources.open_stream
+    monkeypatch.setattr(sources, "open_stream", lambda x: opened.append(x) or open_stream(x))
+    turns = find_turns(part)
+    assert_allclose(turns, TIMES[2:4], atol=0.2)
+    assert len(opened) == 1
+    if lack == "room":
+        monkeypatch.setattr(spool, "_MOST_BYTES", 1_500_000)
+    elif lack == "disk":
+        monkeypatch.setattr(spool.tempfile, "TemporaryFile", FullDisk)
+    else:
+        monkeypatch.setattr(spool.tempfile, "tempdir", str(tmp_path / "absent"))
+    assert_array_equal(find_turns(part), turns)
+    assert len(opened) == 3
 
 
 def test_the_pause_and_the_longest_turn_can_be_chosen():

@@ -15,6 +15,8 @@ from skae.audio._descriptors.frames import FRAME_RATE
 
 Statistics = dict[str, Array]
 
+#: Added to a spread before its logarithm is taken.
+SOFTENING = 1e-3
 _MODULATION_EDGES = (0.5, 2, 4, 8, 16, 32, 50)
 _SEGMENT = 512
 _TEMPI = [f"log_modulation_{int(low)}_{high}" for low, high in pairwise(_MODULATION_EDGES)]
@@ -29,7 +31,7 @@ _QUANTILES = np.array([0.05, 0.2, 0.5, 0.8, 0.95])
 
 
 def soft_log(values: Array) -> Array:
-    return np.log(values + 1e-3)
+    return np.log(values + SOFTENING)
 
 
 def centre(contours: Array) -> Array:

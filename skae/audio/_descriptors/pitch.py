@@ -18,6 +18,8 @@ from skae.audio._io.load import RATE
 WINDOW, N_FFT = 768, 1024
 #: From a low male voice to a child's shout.
 LOWEST, HIGHEST = 63, 1050
+#: Semitones are counted from so many Hz.
+BASE = 55
 
 _N_CANDIDATES = 12
 _VOICED = 0.5
@@ -32,6 +34,10 @@ _SHORTEST_RUN, _TREND = 3, 21
 _TAPER = even_transform(np.abs(fft.rfft(hann(WINDOW), N_FFT)) ** 2)
 #: Above 1.5 kHz lie sharp peaks that fall between lags, and hiss that rings like a pitch.
 _LOW_PASS = 1 / (1 + (frequencies(N_FFT) / 1500) ** 4)
+
+
+def semitones(hertz: Array) -> Array:
+    return 12 * np.log2(hertz / BASE)
 
 
 def track_pitch(power: Array, step: int) -> tuple[Array, Array]:

@@ -18,10 +18,12 @@ from skae.audio._descriptors.frames import (
     refine_peaks,
     windows,
 )
-from skae.audio._descriptors.pitch import HIGHEST, LOWEST, N_FFT
+from skae.audio._descriptors.pitch import HIGHEST, LOWEST, N_FFT, semitones
 from skae.audio._descriptors.spectrum import FLOOR
 from skae.audio._io.load import RATE
 
+#: Added to jitter and to shimmer before their logarithms are taken.
+JITTER_FLOOR, SHIMMER_FLOOR = 0.002, 0.01
 _LONGEST_PERIOD = RATE // LOWEST + 2
 _SEARCH = 6  # samples by which a cycle may differ from the frame's period
 _SIDES = np.array([[-1], [1]])
@@ -43,9 +45,9 @@ def voice_quality(
     h1, h2, h4 = TO_DB * _highest_near(log_power, np.multiply.outer([1, 2, 4], pitch) / _HERTZ[1])
     harmonicity = zip(_BANDS, _band_harmonicity(power, pitch), strict=True)
     return {
-        "pitch": 12 * np.log2(pitch / 55),
-        "log_jitter": np.log(jitter + 0.002),
-        "log_shimmer": np.log(shimmer + 0.01),
+        "pitch": semitones(pitch),
+        "log_jitter": np.log(jitter + JITTER_FLOOR),
+        "log_shimmer": np.log(shimmer + SHIMMER_FLOOR),
         "hnr_0_1500": decibels(periodicity / (1.001 - periodicity)),
         "cpp": _cepstral_peak_prominence(log_power, pitch),
         "h1_h2": h1 - h2,

@@ -23,16 +23,15 @@ class Signal:
     samples: Any
     rate: int
 
+    def __str__(self) -> str:
+        return "the signal"
+
 
 Clip = Path | Segment | Signal
 
 
-def is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
 def is_on_disk(value: Any) -> bool:
-    return is_path(value) or isinstance(value, Segment)
+    return isinstance(value, str | os.PathLike | Segment)
 
 
 def is_signal_with_rate(value: Any) -> bool:
@@ -48,7 +47,7 @@ def is_signal_with_rate(value: Any) -> bool:
 def as_clip(value: Any, default_rate: int) -> Clip:
     if isinstance(value, Path | Signal | Segment):
         return value
-    if is_path(value):
+    if is_on_disk(value):
         return Path(value)
     if not is_signal_with_rate(value):
         return Signal(value, default_rate)
@@ -58,10 +57,6 @@ def as_clip(value: Any, default_rate: int) -> Clip:
 def whole(clip: Clip) -> Path | Signal:
     """The file or signal that a clip is all or part of."""
     return clip.path if isinstance(clip, Segment) else clip
-
-
-def channel_of(clip: Clip) -> int | None:
-    return clip.channel if isinstance(clip, Segment) else None
 
 
 def source_of(clip: Clip) -> Clip:

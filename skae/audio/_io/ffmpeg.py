@@ -13,7 +13,6 @@ from skae._utils.typing import Array
 from skae.audio._io import truncation
 from skae.audio._io.errors import CUT_OFF, JOINED, UnusableError
 from skae.audio._io.stream import BLOCK_FRAMES, Block, Stream, as_floats
-from skae.audio._io.timeline import Timeline
 
 # FFmpeg also reads playlists and scripts, which name other files and addresses. It is
 # allowed only formats that hold their own sound, and no protocol to open anything with.
@@ -29,6 +28,10 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 # Encoder delay and padding make a whole file differ this much from its stated length.
 _SLACK_SECONDS = 0.25
+#: Timestamps may differ by so many seconds from the count of samples: recorders round and jitter.
+_JITTER = 0.05
+#: A step back or forward by more seconds than these is a clock that was reset, as in joined files.
+_LONGEST_OVERLAP, _LONGEST_GAP = 1.0, 2 * 3600.0
 #: The containers that store timestamps. For the others, FFmpeg makes them up.
 _TIMED = ("asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "ogg")
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
@@ -50,6 +53,34 @@ def open_track(file: BinaryIO) -> Iterator[Stream]:
         yield track.stream()
 
 
+class _Timeline:
+    """Where a player puts each frame of a track. It starts with the earliest picture or sound."""
+
+    def __init__(self, others_start: float | None, has_timestamps: bool) -> None:
+        self._others_start, self._has_timestamps = others_start, has_timestamps
+        #: The timestamp at which a player shows 0:00.
+        self.origin = 0.0
+        #: Seconds from there to the end of the last frame, and how many of them had no sound.
+        self.end = self.silence = 0.0
+
+    def place(self, timestamp: float | None, seconds: float) -> bool:
+        """Add a frame, after silence if it is late. False if its time is taken, or is before 0."""
+        if self._has_timestamps and timestamp is not None:
+            if not self.end:
+                others = self._others_start
+                self.origin = timestamp if others is None else min(others, max(timestamp, 0))
+            late = timestamp - self.origin - self.end
+            if late > _LONGEST_GAP or (self.end and late < -_LONGEST_OVERLAP):
+                self.origin += late
+            elif late < -max(seconds, _JITTER if self.end else 0):
+                return False
+            elif late > _JITTER:
+                self.end += late
+                self.silence += late
+        self.end += seconds
+        return True
+
+
 class _Track:
     """The sound track that a player would choose, read by FFmpeg, with silence where it has gaps.
 
@@ -63,7 +94,7 @@ class _Track:
         if track.codec_context is None or not track.codec_context.sample_rate:
             raise UnusableError(_NOT_AUDIO)
         self._container, self._track, self._mp3_frames = container, track, mp3_frames
-        self._timeline = Timeline(_start_of_others(container, track), _kind(container) in _TIMED)
+        self._timeline = _Timeline(_start_of_others(container, track), _kind(container) in _TIMED)
         self._stated = _stated_end(container, track)
         self.states_its_length = bool(self._stated or mp3_frames)
 
@@ -71,7 +102,9 @@ class _Track:
         codec, duration = self._track.codec_context, self._container.duration
         guess = duration / av.time_base if duration else None
         seconds = self._stated - _start(self._track) if self._stated else guess
-        return Stream(codec.sample_rate, codec.name, seconds, self._blocks, self._length)
+        return Stream(
+            codec.sample_rate, codec.name, seconds, self._blocks, self._length, is_compressed=True
+        )
 
     def _length(self) -> float:
         track, timeline = self._track, self._timeline

@@ -61,7 +61,10 @@ def load_audio(source: Any, sample_rate: int = RATE) -> Array:
     """
     check_number("sample_rate", sample_rate, *RATES, integer=True)
     with naming_faults(source) as clip:
-        return read(clip, sample_rate)
+        [(_, samples)] = read_spans(source_of(clip), [span(clip)], sample_rate)
+        if isinstance(samples, UnusableError):
+            raise samples
+        return samples
 
 
 def audio_duration(source: Any) -> float:
@@ -107,12 +110,4 @@ def naming_faults(source: Any) -> Iterator[Clip]:
     try:
         yield clip
     except UnusableError as error:
-        raise AudioError(f"{'the signal' if isinstance(clip, Signal) else clip}: {error}") from None
-
-
-def read(clip: Clip, rate: int = RATE) -> Array:
-    """The clip's samples, which the caller may overwrite."""
-    [(_, result)] = read_spans(source_of(clip), [span(clip)], rate)
-    if isinstance(result, UnusableError):
-        raise result
-    return result
+        raise AudioError(f"{clip}: {error}") from None

@@ -1,6 +1,7 @@
 """Many stretches of one source, from one pass over it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -9,17 +10,18 @@ from skae.audio._io.clips import Clip
 from skae.audio._io.errors import UnusableError
 from skae.audio._io.mixdown import Mixdown, Polarity
 from skae.audio._io.sources import check_length, check_span, check_within, open_clip
+from skae.audio._io.stream import Stream
 
 _AS_WIRED: Polarity = {}
 
 
 def read_spans(
-    source: Clip, spans: Sequence[tuple[float, float]], rate: int
+    source: Clip | Stream, spans: Sequence[tuple[float, float]], rate: int
 ) -> Iterator[tuple[int, Array | UnusableError]]:
     """Each span's position with its samples or its fault, as decoding reaches the span's end.
 
     The source is decoded once, and only the spans under way are held. If channels turn out to
-    cancel, it is decoded once more for all the spans in which they do.
+    cancel, it is gone through once more for all the spans in which they do. A stream must allow it.
     """
     again = {}
     for at, result in _mix(source, spans, rate, dict.fromkeys(range(len(spans)), _AS_WIRED)):
@@ -40,7 +42,7 @@ def _finish(result: Mixdown | UnusableError) -> Array | UnusableError:
 
 
 def _mix(
-    source: Clip,
+    source: Clip | Stream,
     spans: Sequence[tuple[float, float]],
     rate: int,
     wanted: Mapping[int, Polarity],
@@ -50,19 +52,19 @@ def _mix(
     active: dict[int, Mixdown] = {}
     reached = 0.0
     try:
-        with open_clip(source) as stream:
-            for samples, block_rate, begins, _ in stream.blocks(spans[waiting[-1]][0]):
-                reached = begins + len(samples) / block_rate
+        with nullcontext(source) if isinstance(source, Stream) else open_clip(source) as stream:
+            for block in stream.blocks(spans[waiting[-1]][0]):
+                samples, reached = block.samples, block.end
                 while waiting and spans[waiting[-1]][0] < reached:
                     at = waiting.pop()
                     active[at] = Mixdown(rate, wanted[at])
                 for at in list(active):
-                    edges = (np.array(spans[at]) - begins) * block_rate
+                    edges = (np.array(spans[at]) - block.start) * block.rate
                     first, last = edges.round().clip(0, len(samples)).astype(int)
                     try:
                         check_span(*spans[at], stream)
                         if first < last:
-                            active[at].add(samples[first:last], block_rate)
+                            active[at].add(samples[first:last], block.rate)
                         check_length(active[at].seconds)
                     except UnusableError as error:
                         del active[at]

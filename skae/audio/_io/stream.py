@@ -23,6 +23,10 @@ class Block(NamedTuple):
     #: Whether the samples are zeros that stand where nothing was recorded.
     is_gap: bool = False
 
+    @property
+    def end(self) -> float:
+        return self.start + len(self.samples) / self.rate
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -36,6 +40,7 @@ class Stream:
     blocks: Callable[[float], Iterator[Block]]
     #: The length in seconds, found without decoding.
     length: Callable[[], float]
+    is_compressed: bool = False
 
 
 def as_floats(samples: Array) -> Array:

@@ -8,7 +8,7 @@ from skae._utils.parameters import check_number
 from skae._utils.typing import Array
 from skae.audio._io.clips import span
 from skae.audio._io.load import RATE, load_audio, naming_faults
-from skae.audio._io.sources import check_within, open_clip
+from skae.audio._io.sources import blocks_within, open_clip
 
 
 def find_windows(source: Any, seconds: float = 3.0, hop: float | None = None) -> Array:
@@ -45,13 +45,9 @@ def find_windows(source: Any, seconds: float = 3.0, hop: float | None = None) ->
     check_number("seconds", seconds, 0.1)
     check_number("hop", seconds if hop is None else hop, 0.01, seconds)
     with naming_faults(source) as clip, open_clip(clip) as stream:
-        (start, end), reached = span(clip), 0.0
+        start, end = span(clip)
         # Only decoding tells exactly where compressed sound ends, and whether it is damaged.
-        for samples, rate, begins, _ in stream.blocks(start):
-            if (reached := begins + len(samples) / rate) >= end:
-                break
-        check_within(start, end, reached)
-    end = min(end, reached)
+        end = min(end, max((block.end for block in blocks_within(stream, start, end)), default=0))
     total, length, step = (round(x * RATE) for x in (end - start, seconds, hop or seconds))
     firsts = np.arange(0, max(1, total - length + (step + 1) // 2), step)
     times = np.round(start + np.column_stack([firsts, firsts + length]) / RATE, 9)

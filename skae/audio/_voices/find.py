@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from skae._utils.parameters import check_flag
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array
-from skae.audio._io.clips import Clip, Signal, span
+from skae.audio._io.clips import Clip, span
 from skae.audio._io.load import audio_duration, naming_faults
 from skae.audio._io.sources import END_SLACK
 from skae.audio._measurements import remembered
@@ -102,11 +103,13 @@ def hear_voices(source: Any, marks: Mapping[str, ArrayLike] | None, cache: bool)
     check_flag("cache", cache)
     with naming_faults(source) as clip:
         marked = np.empty((0, 3)) if marks is None else _checked(marks, clip)
-        pieces = _remembered(clip, marked[:, :2], cache)
+        settings = f"pieces {_VERSION} {DETECTION_VERSION} {marked[:, :2].tolist()}"
+        find = partial(find_pieces, clip, marked[:, :2])
+        pieces = Pieces.of(remembered(clip, settings, find, cache))
     heard = marked[pieces.mark[pieces.mark >= 0], 2]
     for number, name in enumerate(names := list(marks or ())):
         if number not in heard:
-            raise ValueError(f"{_name(clip)}: the marks of {name!r} hold only digital silence.")
+            raise ValueError(f"{clip}: the marks of {name!r} hold only digital silence.")
     return Heard(names, marked, pieces)
 
 
@@ -148,13 +151,13 @@ def _checked(marks: Mapping[str, ArrayLike], clip: Clip) -> Array:
         raise TypeError(f"marks must map each person to their turns; got {type(marks).__name__}.")
     if len(marks) < 2:
         raise ValueError(
-            f"{_name(clip)}: turns of at least two people must be marked, to tell one from the "
+            f"{clip}: turns of at least two people must be marked, to tell one from the "
             f"other; got {list(marks)}."
         )
     first = span(clip)[0]
     last, rows = first + audio_duration(clip), []
     for number, (voice, turns) in enumerate(marks.items()):
-        whose = f"{_name(clip)}: the marks of {voice!r}"
+        whose = f"{clip}: the marks of {voice!r}"
         try:
             times = np.array([(start, end) for start, end in np.asarray(turns, float)])
         except (TypeError, ValueError):
@@ -172,13 +175,3 @@ def _checked(marks: Mapping[str, ArrayLike], clip: Clip) -> Array:
                 "about three whole turns of each person."
             )
     return np.array(rows)
-
-
-def _name(clip: Clip) -> str:
-    return "the signal" if isinstance(clip, Signal) else str(clip)
-
-
-def _remembered(clip: Clip, marks: Array, cache: bool) -> Pieces:
-    """The pieces, which are kept on disk as a clip's features are."""
-    settings = f"pieces {_VERSION} {DETECTION_VERSION} {marks.tolist()}"
-    return Pieces.of(remembered(clip, settings, lambda: np.ravel(find_pieces(clip, marks)), cache))

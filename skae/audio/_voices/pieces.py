@@ -11,8 +11,10 @@ from scipy.ndimage import uniform_filter1d
 from skae._utils.typing import Array
 from skae.audio._descriptors.frames import FRAME_RATE, decibels, frames, frequencies, power_spectrum
 from skae.audio._descriptors.mel import N_FFT, TOP
+from skae.audio._descriptors.pitch import semitones
 from skae.audio._descriptors.spectrum import WINDOW
-from skae.audio._io.clips import Clip
+from skae.audio._io.clips import Clip, span
+from skae.audio._io.spool import open_spooled
 from skae.audio._speech_detection import FRAME_STEP, Voicing
 from skae.audio._turns import LONGEST, find_sounds, measure_spans
 
@@ -59,17 +61,18 @@ class Pieces(NamedTuple):
 
     @classmethod
     def of(cls, numbers: Array) -> "Pieces":
-        """From what `find_pieces` gives, in any shape."""
+        """From what `find_pieces` gives."""
         table = numbers.reshape(-1, 6 + _N_FEATURES)
         start, end, onset, offset, dip, mark = table[:, :6].T.astype(float).round(2)
         return cls(start, end, onset, offset, dip, mark.astype(int), table[:, 6:].astype("f2"))
 
 
 def find_pieces(clip: Clip, marks: Array) -> Array:
-    """A row for each of the `Pieces`. What lies in `marks`, each a start and an end, is speech."""
-    phrases = _phrases(find_sounds(clip, _PHRASE_GAP, LONGEST), marks)
+    """The numbers of the `Pieces`. What lies in `marks`, each a start and an end, is speech."""
+    with open_spooled(clip) as stream:
+        phrases = _phrases(find_sounds(stream, *span(clip), _PHRASE_GAP, LONGEST), marks)
+        described = measure_spans(stream, phrases[:, :2], _describe)
     rows = [np.empty((0, 6 + _N_FEATURES), np.float32)]
-    described = measure_spans(clip, phrases[:, :2], _describe)
     for (start, end, mark), phrase in zip(phrases, described, strict=True):
         if phrase is not None:
             table, is_speech = phrase
@@ -79,7 +82,7 @@ def find_pieces(clip: Clip, marks: Array) -> Array:
                 table = table[:1]
                 table[0, [1, 3, 5]] = end, end, DECLINED
             rows.append(table)
-    return np.vstack(rows)
+    return np.vstack(rows).ravel()
 
 
 def _phrases(sounds: Array, marks: Array) -> Array:
@@ -92,9 +95,9 @@ def _phrases(sounds: Array, marks: Array) -> Array:
     outside, starts, ends = sounds, np.floor(100 * marks[:, 0]), np.ceil(100 * marks[:, 1])
     for start, end in zip(starts / 100, ends / 100, strict=True):
         outside = long_enough(np.vstack([outside.clip(max=start), outside.clip(min=end)]))
-    rows = [(*span, UNKNOWN) for span in outside]
+    rows = [(*x, UNKNOWN) for x in outside]
     for number, mark in enumerate(marks):
-        rows += [(*span, number) for span in list(long_enough(sounds.clip(*mark))) or [mark]]
+        rows += [(*x, number) for x in list(long_enough(sounds.clip(*mark))) or [mark]]
     return np.array(sorted(rows)).reshape(-1, 3)
 
 
@@ -134,12 +137,10 @@ def _cuts(level: Array) -> tuple[Array, Array]:
 
 def _features(spectra: Array, pitch: Array, loudness: Array) -> Array:
     """The mean cepstrum, the pitches, the kinds of spectra, and how the spectrum varies."""
-    weights, cepstra = (
-        loudness / loudness.sum(),
-        fft.dct(spectra, norm="ortho")[:, 1 : _N_CEPSTRA + 1],
-    )
+    weights = loudness / loudness.sum()
+    cepstra = fft.dct(spectra, norm="ortho")[:, 1 : _N_CEPSTRA + 1]
     mean = weights @ cepstra
-    distances = (12 * np.log2(pitch / 55)[:, None] - _HEIGHTS) / 2
+    distances = (semitones(pitch)[:, None] - _HEIGHTS) / 2
     pitches = weights @ np.nan_to_num(np.exp(-(distances**2) / 2))
     leading = (cepstra - mean)[:, :_N_LEADING]
     variances, axes = np.linalg.eigh(leading.T * weights @ leading + 0.1 * np.eye(_N_LEADING))

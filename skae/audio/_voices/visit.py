@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skae._utils.typing import Array
-from skae.audio._turns import LONGEST
+from skae.audio._turns import LONGEST, join_turns
 from skae.audio._voices.checks import PASS
 from skae.audio._voices.pieces import DECLINED, UNKNOWN, Pieces
 
@@ -66,12 +67,12 @@ class Visit:
         """How this person and the others take turns. A few marks alone say nothing of that."""
         if not self.has_passed:
             return {}
-        starts, ends, voices = _joined(self.speech, np.empty((0, 3)), _SHORTEST_PAUSE, np.inf).T
+        starts, ends, voices = _by_voice(self.speech, _SHORTEST_PAUSE).T
         is_sure = (voices != UNKNOWN) | (ends - starts > _INTERRUPTION)
         starts, ends, voices = starts[is_sure], ends[is_sure], voices[is_sure]
         talk = {int(x): (ends - starts) @ (voices == x) for x in np.unique(voices[voices >= 0])}
         rows = np.column_stack([starts, ends, voices])[voices >= 0]
-        turns = _joined(rows, np.empty((0, 3)), LONG_SILENCE, np.inf)
+        turns = _by_voice(rows, LONG_SILENCE)
         own, gaps = self.names.index(name), starts[1:] - ends[:-1]
         gaps, before = gaps[voices[1:] == own], voices[:-1][voices[1:] == own]
         return {
@@ -92,27 +93,20 @@ def _median(values: Array) -> float:
 
 def _turns(rows: Array, marks: Array) -> Array:
     """A person's turn runs over pauses, and over brief sounds in doubt, until another speaks."""
-    rows = _joined(rows, marks, _SHORTEST_PAUSE, LONGEST)
+    rows = _by_voice(rows, _SHORTEST_PAUSE, LONGEST, marks[:, 0])
     rows[(rows[:, 1] - rows[:, 0] < _SHORTEST_TURN) & (rows[:, 2] >= 0), 2] = UNKNOWN
     is_brief = (rows[:, 2] < 0) & (rows[:, 1] - rows[:, 0] <= _INTERRUPTION)
-    turns = _joined(rows[~is_brief], marks, LONG_SILENCE, LONGEST)
+    turns = _by_voice(rows[~is_brief], LONG_SILENCE, LONGEST, marks[:, 0])
     brief = rows[is_brief]
     ends_before = np.r_[-np.inf, turns[:, 1]][turns[:, 0].searchsorted(brief[:, 0])]
     return np.vstack([turns, brief[brief[:, 0] >= ends_before]])
 
 
-def _joined(rows: Array, marks: Array, silence: float, longest: float) -> Array:
-    """Neighbours of one voice become one row, unless a `silence` or a mark lies between them.
+def _by_voice(rows: Array, silence: float, longest: float = np.inf, marks: ArrayLike = ()) -> Array:
+    """Neighbours of one voice become one row, unless a `silence` or a mark's start parts them.
 
     What has no voice is not joined over a pause, so that its length is that of its sound.
     """
-    joined: list[list[float]] = []
-    n_marks_before = np.sort(marks[:, 0]).searchsorted(rows[:, 0])
-    follows = np.diff(np.column_stack([rows[:, 2], n_marks_before]), axis=0, prepend=np.nan) == 0
-    for (start, end, voice), is_same in zip(rows.tolist(), follows.all(axis=1), strict=True):
-        gap = silence if voice >= 0 else _SHORTEST_PAUSE
-        if is_same and start - joined[-1][1] < gap and end - joined[-1][0] <= longest:
-            joined[-1][1] = max(end, joined[-1][1])
-        else:
-            joined.append([start, end, voice])
-    return np.array(joined).reshape(-1, 3)
+    kinds = np.column_stack([rows[:, 2], np.sort(marks).searchsorted(rows[:, 0])])
+    is_same = (np.diff(kinds, axis=0, prepend=np.nan) == 0).all(axis=1)
+    return join_turns(rows, np.where(rows[:, 2] >= 0, silence, _SHORTEST_PAUSE), longest, is_same)
