@@ -76,23 +76,25 @@ class Familiarity:
         """
         beyond = (min(self.lowest, UNFAMILIAR / 2) - self.score(rows)).clip(0, 1.5)
         trust = 0.1 ** ((2 * beyond) ** 2)
-        if typical is None or not beyond.any():
-            return trust
-        rows, typical = self.scaler.transform(rows), self.scaler.transform(typical)
-        lengths = np.vecdot(rows, rows) * np.vecdot(typical, typical)
-        cosines = np.vecdot(rows, typical).clip(0) / np.sqrt(lengths + 1e-300)
-        return trust + (1 - trust) * cosines**4
+        if typical is not None and (far := beyond > 0).any():
+            rows, typical = self.scaler.transform(rows[far]), self.scaler.transform(typical[far])
+            lengths = np.vecdot(rows, rows) * np.vecdot(typical, typical)
+            cosines = np.vecdot(rows, typical).clip(0) / np.sqrt(lengths + 1e-300)
+            trust[far] += (1 - trust[far]) * cosines**4
+        return trust
 
     @classmethod
     def _unscaled(cls, rows: Array, weights: Array) -> tuple[Self, Array]:
         """Also return the `log_distance` of these rows, in single precision."""
         weights = weights / weights.sum()
-        center = weights @ rows
+        center = np.einsum("i,ij->j", weights, rows)  # which makes no copy in float64
         # Within its reach, a column's squares cannot overflow.
         reach = np.maximum(rows.max(axis=0) - center, center - rows.min(axis=0))
         varies = reach > 4 * np.finfo(float).eps * np.abs(center)
         reach = np.where(varies, reach, np.maximum(1, np.abs(center)))
-        scores = np.divide(rows - center, reach, out=np.empty(rows.shape, np.float32))
+        scores = rows - center.astype(rows.dtype)
+        scores /= reach.astype(rows.dtype)
+        scores = scores.astype(np.float32, copy=False)
         weights = weights.astype(np.float32)
         deviation = np.where(varies, np.sqrt(weights @ np.square(scores)), 1)
         scores /= deviation

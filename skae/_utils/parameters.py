@@ -40,6 +40,11 @@ def check_flag(name: str, value: object) -> None:
         raise ValueError(f"{name} must be True or False; got {value!r}.")
 
 
+def as_list(values: object) -> list[Any]:
+    """The values of a parameter that takes one or several, each with the type that it was given."""
+    return list(np.ravel(np.array(values, dtype=object)))
+
+
 def per_layer(name: str, value: object, n_layers: int) -> list[Any]:
     """Expand a scalar to one value a layer, or check a sequence's length."""
     if not isinstance(value, list | tuple | np.ndarray):

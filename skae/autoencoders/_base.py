@@ -12,7 +12,7 @@ from skae._network.scaling import Scaler
 from skae._solver.problem import count_iterations
 from skae._solver.rows import Rows, digests, map_blocks
 from skae._utils.inputs import check_weights, check_X, output_dtype
-from skae._utils.parameters import check_number
+from skae._utils.parameters import as_list, check_number
 from skae._utils.stored import State
 from skae._utils.typing import Array, Table
 
@@ -25,7 +25,7 @@ def upgrade_network(state: State) -> None:
     """Complete what format 1 holds of a fitted network."""
     if "n_iter_" in state:
         first = vars(state["autoencoders_"][0]) if state.get("autoencoders_") else state
-        state["scaling_"] = np.ravel(first["scaling"]).tolist()[0]
+        state["scaling_"] = as_list(first["scaling"])[0]
         state["row_digests_"] = NO_DIGESTS
         del state["n_iter_"]
 

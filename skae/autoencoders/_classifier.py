@@ -16,11 +16,11 @@ from skae._network.layers import Layer
 from skae._network.objectives import CrossEntropy
 from skae._network.ramps import Ramps
 from skae._network.scaling import OUTLIER_LIMIT, Scaler
-from skae._solver.classes import LogitClassifier, class_means
 from skae._solver.rows import Rows
+from skae._solver.targets import LogitClassifier, class_means
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_weights, check_X_y
-from skae._utils.parameters import check_flag, check_number
+from skae._utils.parameters import as_list, check_flag, check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Table
@@ -304,7 +304,7 @@ class StackedAutoencoderClassifier(LogitClassifier, TwoPartModel):
         self.network_, self.n_features_in_ = list(layers), len(layers[0].weights)
         self.classes_ = np.arange(len(output.bias)) if classes is None else np.asarray(classes)
         self.scaler_ = scaler or Scaler.identity(self.n_features_in_)
-        self.scaling_, self.row_digests_ = np.ravel(np.array(self.scaling, object))[0], NO_DIGESTS
+        self.scaling_, self.row_digests_ = as_list(self.scaling)[0], NO_DIGESTS
         self.autoencoders_, self.loss_history_, self.guidance_ = [], {}, 0.0
         self.ramps_, self.fine_tune_alpha_, self.decay_path_ = Ramps.none(), np.empty(0), {}
         self.linear_model_ = self.familiarity_ = None

@@ -14,7 +14,7 @@ from skae._solver.column_scales import fit_scaler
 from skae._solver.problem import History
 from skae._solver.rows import Rows
 from skae._utils.inputs import draw_seeds
-from skae._utils.parameters import check_number, per_layer
+from skae._utils.parameters import as_list, check_number, per_layer
 from skae._utils.typing import Array
 from skae.autoencoders._sparse import SparseAutoencoder, check_parameters, encoder_penalty, train
 
@@ -35,7 +35,7 @@ LAYER_OPTIONS = (
 
 def plan_layers(stack: BaseEstimator, seed: int) -> list[SparseAutoencoder]:
     """An unfitted autoencoder, with checked parameters, for each layer that `stack` asks for."""
-    sizes = np.ravel(np.array(stack.hidden_layer_sizes, dtype=object)).tolist()
+    sizes = as_list(stack.hidden_layer_sizes)
     for size in sizes:
         check_number("Each of hidden_layer_sizes", size, 1, integer=True)
     options = {name: per_layer(name, getattr(stack, name), len(sizes)) for name in LAYER_OPTIONS}

@@ -5,15 +5,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from skae._network.objectives import SquaredError
 from skae._network.scaling import LARGEST
 from skae._solver.column_scales import column_ranges, fit_scaler
-from skae._solver.rows import Rows, map_blocks
+from skae._solver.rows import Rows
+from skae._solver.targets import Rater
 from skae._utils.fitting import all_or_nothing
-from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
+from skae._utils.inputs import as_columns, check_weights, check_X_y
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Table
@@ -33,7 +32,7 @@ _OVERSHOOT = 1 / 3
     added={**ADDED, "input_range_": None},
     convert=upgrade_network,
 )
-class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel):
+class StackedAutoencoderRegressor(Rater, TwoPartModel):
     """Sparse autoencoders trained layer by layer, a linear layer, then fine-tuning of all.
 
     Choose it when the label is a number: one or several ratings, such as arousal and valence, or
@@ -209,23 +208,8 @@ class StackedAutoencoderRegressor(MultiOutputMixin, RegressorMixin, TwoPartModel
             warn_if_constant(self.network_, scaled, "The regressor", "fine_tune_alpha")
         return self
 
-    def predict(self, X: Table) -> Array:
-        """Predict the targets.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to rate.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_targets)
-            In the units of `y`.
-        """
-        check_is_fitted(self)
-        outputs = map_blocks(self._joined_outputs, check_X(self, X, reset=False))
-        predictions = self.target_scaler_.inverse_transform(outputs)
-        return predictions[:, 0] if predictions.shape[1] == 1 else predictions
+    def _ratings(self, block: Array) -> Array:
+        return self.target_scaler_.inverse_transform(self._joined_outputs(block))
 
     def _errors(self, outputs: Array, rows: Rows) -> Array:
         return np.sum((outputs - rows.targets) ** 2, axis=1)

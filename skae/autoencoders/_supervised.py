@@ -34,7 +34,7 @@ from skae._solver.problem import Budget, Problem
 from skae._solver.rows import STARTING_ROWS, Rows, count_rows
 from skae._solver.shortcuts import optimize_on_growing_samples
 from skae._utils.inputs import check_unlabelled, draw_seeds
-from skae._utils.parameters import check_choice, check_flag, check_number
+from skae._utils.parameters import as_list, check_choice, check_flag, check_number
 from skae._utils.typing import Array, Seed, Table
 from skae.autoencoders._base import NetworkEstimator
 from skae.autoencoders._diagnose import warn_if_unfinished
@@ -206,10 +206,8 @@ class SupervisedNetwork(_Parameters):
         self.network_ = self._with_new_layers(self._pretrain(task, plans), task)
         # Without fine-tuning, the output layer is all that learns.
         n_fixed = 0 if self.fine_tune_iter else self.n_encoders_
-        whole, seen = (
-            self._problem(task, plans).above(n_fixed),
-            partial(self._forward, n_layers=n_fixed),
-        )
+        whole = self._problem(task, plans).above(n_fixed)
+        seen = partial(self._forward, n_layers=n_fixed)
 
         rows, held_out = hold_out(task.rows, task.validation)
         trial = replace(whole, rows=rows.through(seen).prepared(np.float64), validation=None)
@@ -261,7 +259,8 @@ class SupervisedNetwork(_Parameters):
                 self.scaler_ = fit_robust_scaler(rows, self._INPUT_LIMIT if plans else LARGEST)
             else:
                 self.scaler_ = fit_scaler(rows, self.scaling_, decoder)
-            validation = task.validation and Rows.of(task.validation.X)  # no label orders them
+            # In an order that no label has had a say in.
+            validation = task.validation and Rows.of(task.validation.X)
             self._remember(task.inputs, task.unlabelled, validation)
             memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
             self.autoencoders_ = check_memory(memory).cache(pretrain)(
@@ -361,7 +360,7 @@ class SupervisedNetwork(_Parameters):
     def _check_parameters(self) -> None:
         check_number("max_ramps", self.max_ramps, 0, integer=True)
         check_number("fine_tune_iter", self.fine_tune_iter, 0, integer=True)
-        for value in np.ravel(np.array(self.max_iter, dtype=object)):
+        for value in as_list(self.max_iter):
             check_number("max_iter", value, 0, integer=True)
         check_number("tol", self.tol, 0)
         check_flag("fine_tune_sparsity", self.fine_tune_sparsity)
@@ -370,7 +369,7 @@ class SupervisedNetwork(_Parameters):
         if isinstance(self.fine_tune_alpha, str):
             check_choice("fine_tune_alpha", self.fine_tune_alpha, ["auto"])
         else:
-            for value in np.ravel(np.array(self.fine_tune_alpha, dtype=object)):
+            for value in as_list(self.fine_tune_alpha):
                 check_number("fine_tune_alpha", value, 0)
 
 
@@ -381,7 +380,7 @@ def check_validation_pair(X_val: Table | None, y_val: Table | None) -> None:
 
 def _first_of(values: Any) -> Any:
     """The first layer's value of a parameter that has one value, or one for each layer."""
-    return next(iter(np.ravel(np.array(values, dtype=object))), None)
+    return next(iter(as_list(values)), None)
 
 
 def _enlarge_output(layers: Sequence[Layer], gain: float) -> list[Layer]:

@@ -12,9 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from skae._network.layers import output_of
 from skae._network.scaling import OUTLIER_LIMIT
-from skae._solver.classes import LogitClassifier
 from skae._solver.column_scales import fit_robust_scaler
 from skae._solver.rows import Rows, most_rows
+from skae._solver.targets import LogitClassifier
 from skae._utils.fitting import all_or_nothing
 from skae._utils.inputs import check_unlabelled, check_weights, check_X_y
 from skae._utils.parameters import check_flag

@@ -5,15 +5,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from skae._network.scaling import Scaler
 from skae._solver.column_scales import fit_robust_scaler, fit_scaler
-from skae._solver.rows import Rows, map_blocks, most_rows
+from skae._solver.rows import Rows, most_rows
+from skae._solver.targets import Rater
 from skae._utils.fitting import all_or_nothing
-from skae._utils.inputs import as_columns, check_weights, check_X, check_X_y
-from skae._utils.parameters import check_number
+from skae._utils.inputs import as_columns, check_weights, check_X_y
+from skae._utils.parameters import as_list, check_number
 from skae._utils.stored import stored
 from skae._utils.threads import one_blas_thread
 from skae._utils.typing import Array, Table
@@ -29,7 +28,7 @@ from skae.linear._base import (
 
 
 @stored("skae.AdaptiveRidge", fitted=[*FITTED, "alpha_"])
-class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
+class AdaptiveRidge(Rater, LinearModel):
     """Ridge regression for few rows of many columns, with nothing to tune.
 
     The columns that go least with the targets are shrunk most. Held-out rows choose the strength,
@@ -93,7 +92,7 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
         self
             The fitted model.
         """
-        alphas = np.ravel(np.array(self.alphas, dtype=object)).tolist()
+        alphas = as_list(self.alphas)
         for alpha in alphas or [self.alphas]:
             check_number("Each of alphas", alpha, 0, strict=True)
         X, y = check_X_y(self, X, y, reset=True, multi_output=True)
@@ -123,23 +122,8 @@ class AdaptiveRidge(MultiOutputMixin, RegressorMixin, LinearModel):
         self.intercept_ = units.center
         return self
 
-    def predict(self, X: Table) -> Array:
-        """Predict the targets.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to rate.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_targets)
-            In the units of `y`.
-        """
-        check_is_fitted(self)
-        X = check_X(self, X, reset=False)
-        predictions = map_blocks(lambda block: linear_scores(self, block), X)
-        return predictions[:, 0] if predictions.shape[1] == 1 else predictions
+    def _ratings(self, block: Array) -> Array:
+        return linear_scores(self, block)
 
 
 def _fit_scaler(rows: Rows, units: Scaler) -> Scaler:

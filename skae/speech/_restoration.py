@@ -106,5 +106,5 @@ def quantise(weights: Array) -> tuple[Array, float, Array]:
 
 def _familiarity(versions: Array) -> Familiarity:
     step = -(-versions.shape[0] * versions.shape[1] // _MOST_ROWS)
-    rows = versions[::step].reshape(-1, versions.shape[2]).astype(float)
+    rows = versions[::step].reshape(-1, versions.shape[2])
     return Familiarity.fit(rows, np.ones(len(rows)))

@@ -1,9 +1,9 @@
-"""What the classifiers share: labels as rows with weights, and answers from logits."""
+"""What the classifiers share, and what the regressors do: labels as rows, and answers."""
 
 from functools import reduce
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,6 +12,30 @@ from skae._utils.inputs import check_X
 from skae._utils.parameters import check_choice, check_number
 from skae._utils.threads import thread_map
 from skae._utils.typing import Array, Table
+
+
+class Rater(MultiOutputMixin, RegressorMixin):
+    """A regressor whose answers all come from `_ratings`."""
+
+    def predict(self, X: Table) -> Array:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows to rate.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            In the units of `y`.
+        """
+        check_is_fitted(self)
+        ratings = map_blocks(self._ratings, check_X(self, X, reset=False))
+        return ratings[:, 0] if ratings.shape[1] == 1 else ratings
+
+    def _ratings(self, block: Array) -> Array:
+        raise NotImplementedError
 
 
 class LogitClassifier(ClassifierMixin):
