@@ -10,7 +10,7 @@ from skae._utils.stored import stored
 from skae.audio._extract import BatchStep, Measure
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint
-from skae.audio._pretrained.pooling import POOLINGS, Embedder
+from skae.audio._pretrained.pooling import Embedder
 from skae.audio._pretrained.waveform import require_extra
 from skae.audio._transformer import ClipTransformer
 
@@ -121,7 +121,7 @@ class SpeechEmbedding(ClipTransformer):
         return self._measured_names()
 
     def _measured_names(self) -> Sequence[str]:
-        sources, units = POOLINGS[self.pooling_].sources(self.layers_), range(self._width)
+        sources, units = self._embedder().sources(), range(self._width)
         return [f"{source}.{self.pooling_}.{unit}" for source in sources for unit in units]
 
     def _settings(self) -> str:
@@ -137,4 +137,4 @@ class SpeechEmbedding(ClipTransformer):
 
     def _embedder(self) -> Embedder:
         checkpoint = Checkpoint(str(self.model), self.revision_).portable()
-        return Embedder(checkpoint, tuple(self.layers_), POOLINGS[self.pooling_])
+        return Embedder(checkpoint, tuple(self.layers_), self.pooling_ == "weighted_mean")

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file, save
 from signals import vowel
 
 from skae.audio import SpeechEmbedding
-from skae.audio._pretrained import digests, pooling, ranges
+from skae.audio._pretrained import excerpt, pooling
 from skae.audio._pretrained.checkpoint import Checkpoint
 
 MODEL, COMMIT, WEIGHTS = "lab/whisper", "a" * 40, "model.safetensors"
@@ -62,10 +62,14 @@ def part_digests(content):
     found = []
     for modules in [("conv", "embed"), *((f"layers.{n}.",) for n in range(12))]:
         own = [x for x in names if x.startswith(tuple(f"model.encoder.{m}" for m in modules))]
-        tensors = [
-            ranges.RemoteTensor(x, "F32", TENSORS[x].shape, None, 0, TENSORS[x].nbytes) for x in own
-        ]
-        part = ranges.header_for(tensors) + b"".join(TENSORS[x].tobytes() for x in own)
+        stops = np.cumsum([TENSORS[x].nbytes for x in own]).tolist()
+        entries = {
+            x: header[x] | {"data_offsets": [stop - TENSORS[x].nbytes, stop]}
+            for x, stop in zip(own, stops, strict=True)
+        }
+        text = json.dumps(entries).encode()
+        text += b" " * (-len(text) % 8)
+        part = len(text).to_bytes(8, "little") + text + b"".join(TENSORS[x].tobytes() for x in own)
         found.append(hashlib.sha256(part).hexdigest())
     return found
 
@@ -167,7 +171,9 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda _: None)  # between retries
     with Hub() as server:
         whole_digest = hashlib.sha256(server.files[WEIGHTS]).hexdigest()
-        monkeypatch.setitem(digests.PART_DIGESTS, whole_digest, part_digests(server.files[WEIGHTS]))
+        monkeypatch.setitem(
+            excerpt._PART_DIGESTS, whole_digest, part_digests(server.files[WEIGHTS])
+        )
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         point_at(f"http://127.0.0.1:{server.server_port}", monkeypatch)
         yield server
@@ -189,7 +195,7 @@ def whole(tmp_path_factory):
 
 
 def test_only_the_layers_in_use_are_fetched_and_each_once(hub, whole, monkeypatch):
-    monkeypatch.setattr(ranges, "_PIECE", 5000)
+    monkeypatch.setattr(excerpt, "_PIECE", 5000)
     assert_array_equal(embed(layers=2), embed(whole, layers=2))
     assert hub.tensor_bytes == size_of("conv", "embed", "layers.0.", "layers.1.")
     assert_array_equal(embed(layers=12), embed(whole, layers=12))

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,10 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import skae
 from skae.audio import SpeechEmbedding
-from skae.audio._pretrained import waveform, whisper
+from skae.audio._pretrained import hub, waveform, whisper
 from skae.audio._pretrained.checkpoint import Checkpoint
-from skae.audio._pretrained.chunk import Chunk
-from skae.audio._pretrained.ranges import RemoteFile
 
 TINY = "openai/whisper-tiny"
 
@@ -74,7 +71,7 @@ def test_the_states_are_those_of_transformers(transformers, n_samples):
         np.arange(n_frames) == 0,
         np.arange(n_frames) == n_frames - 1,
     ):
-        means, weight = ours.average(Chunk(signal, emphasis.astype(np.float32)))
+        means, weight = ours.average(signal, {n_frames: emphasis.astype(np.float32)}.get)
         assert weight == emphasis.sum()
         assert_allclose(means, np.average(theirs, 1, emphasis), atol=2e-4, rtol=2e-4)
 
@@ -238,7 +235,7 @@ def test_a_model_on_the_hub_may_have_a_processor_config(transformers, tmp_path, 
             (snapshot / name).write_bytes((remote / name).read_bytes())
         return snapshot
 
-    monkeypatch.setattr(RemoteFile, "find", lambda *_: Mock(sha256=""))
+    monkeypatch.setattr(hub, "locate", lambda *_: ("", 0, ""))
     monkeypatch.setattr(
         huggingface_hub, "hf_hub_download", lambda x, name, **_: download(x, None, name) / name
     )

@@ -1,36 +1,25 @@
 """A pretrained model's files, in a folder or on the Hugging Face hub."""
 
 import hashlib
-import re
-from contextlib import suppress
-from dataclasses import dataclass
+import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skae._utils.typing import Array
-from skae.audio._pretrained.digests import file_digest
-from skae.audio._pretrained.excerpt import Excerpt
-from skae.audio._pretrained.hub import downloading, patiently
-from skae.audio._pretrained.layout import (
-    CONFIG,
-    INDEX,
-    WEIGHTS,
-    has_weights,
-    read_json,
-    shard_names,
-    weight_files,
-)
-from skae.audio._pretrained.ranges import RemoteFile
+from skae.audio._pretrained.excerpt import WEIGHTS, excerpt_folder, fetch_excerpt
+from skae.audio._pretrained.hub import download, downloading, file_digest, patiently
 
+_CONFIG, _INDEX = "config.json", "model.safetensors.index.json"
 _PROCESSORS = "preprocessor_config.json", "processor_config.json"
 #: A folder's revision is a digest of these files. Stored models depend on the list.
-_DIGESTED = (CONFIG, "preprocessor_config.json", "model*.safetensors*")
+_DIGESTED = (_CONFIG, "preprocessor_config.json", "model*.safetensors*")
 _FLOATS = ("F16", "BF16", "F32", "F64")
 
 
-@dataclass(frozen=True)
-class Architecture:
+class Architecture(NamedTuple):
     """The shape of a model's encoder."""
 
     is_whisper: bool
@@ -41,8 +30,7 @@ class Architecture:
     n_bands: int = 0
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """One exact model. It is only a name, so it can go to a worker on another machine."""
 
     model: str
@@ -66,8 +54,15 @@ class Checkpoint:
 
     def fetch(self, depth: int) -> list[Path]:
         """Files with the weights of the first `depth` layers, downloaded if need be."""
-        is_here = self.is_local or self._is_whole()
-        files = weight_files(self.folder()) if is_here else self._download(depth)
+        folder, is_whisper = self.folder(), self.architecture().is_whisper
+        # Transformers also needs a processor's config.
+        has_rest = is_whisper or any((folder / name).is_file() for name in _PROCESSORS)
+        if self.is_local or (has_rest and _has_weights(folder)):
+            files = _weight_files(folder)
+        elif is_whisper and (parts := fetch_excerpt(*self, depth)):
+            files = parts
+        else:
+            files = _download_whole(*self, folder)
         if absent := [file.name for file in files if not file.is_file()]:
             raise ValueError(
                 f"model {self.model!r} has no {absent[0]}. Only safetensors weights are read, "
@@ -93,40 +88,44 @@ class Checkpoint:
             )
         return folder
 
-    def _is_whole(self) -> bool:
-        """Whether the folder has all that is needed. Transformers needs a processor's config."""
-        folder = self.folder()
-        return has_weights(folder) and (
-            self.architecture().is_whisper or any((folder / x).is_file() for x in _PROCESSORS)
-        )
-
-    def _download(self, depth: int) -> list[Path]:
-        excerpt = Excerpt(self.model, self.revision)
-        if self.architecture().is_whisper and (parts := excerpt.fetch(depth)):
-            return parts
-        _download_whole(self.model, self.revision)
-        return weight_files(self.folder())
-
-
-class Tensors:
-    """Reads the tensors of an encoder one by one, so that the others never reach memory."""
-
-    def __init__(self, checkpoint: Checkpoint, depth: int, first_tensor: str) -> None:
-        """Names are taken relative to the module that holds the tensor `first_tensor`."""
+    def tensors(self, depth: int, first_tensor: str) -> Callable[[str], Array]:
+        """What reads a tensor, by its name within the module that holds `first_tensor`."""
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
         from safetensors import safe_open
 
-        self._model, self._files = checkpoint.model, {}
-        for path in checkpoint.fetch(depth):
+        files = {}
+        for path in self.fetch(depth):
             file = safe_open(path, "numpy")
-            self._files.update(dict.fromkeys(file.keys(), file))
-        holders = (name for name in self._files if name.endswith(first_tensor))
-        self._prefix = next(holders, "").removesuffix(first_tensor)
+            files.update(dict.fromkeys(file.keys(), file))
+        prefix = next((x for x in files if x.endswith(first_tensor)), "").removesuffix(first_tensor)
 
-    def __call__(self, name: str) -> Array:
-        if (name := self._prefix + name) not in self._files:
-            raise ValueError(f"The weights of model {self._model!r} lack {name}.")
-        return self._files[name].get_tensor(name).astype(np.float32, copy=False)
+        def read(name: str) -> Array:
+            if (name := prefix + name) not in files:
+                raise ValueError(f"The weights of model {self.model!r} lack {name}.")
+            return files[name].get_tensor(name).astype(np.float32, copy=False)
+
+        return read
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    if (folder / WEIGHTS).is_file() or not (folder / _INDEX).is_file():
+        return [folder / WEIGHTS]
+    return [folder / name for name in _shards(folder / _INDEX)]
+
+
+def _has_weights(folder: Path) -> bool:
+    return all(file.is_file() for file in _weight_files(folder))
+
+
+def _shards(index: Path) -> list[str]:
+    return sorted(set(_read_json(index)["weight_map"].values()))
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
 
 
 def _check_weights(path: Path, model: str) -> None:
@@ -149,9 +148,9 @@ def _check_weights(path: Path, model: str) -> None:
 
 
 def _read_architecture(folder: Path, model: str) -> Architecture:
-    if not (folder / CONFIG).is_file():
-        raise ValueError(f"model {model!r} has no {CONFIG}, so it is no Hugging Face model.")
-    config = read_json(folder / CONFIG)
+    if not (folder / _CONFIG).is_file():
+        raise ValueError(f"model {model!r} has no {_CONFIG}, so it is no Hugging Face model.")
+    config = _read_json(folder / _CONFIG)
     if config.get("model_type") == "whisper" and config["activation_function"] == "gelu":
         shape = config["encoder_layers"], config["d_model"], config["encoder_attention_heads"]
         return Architecture(True, *shape, config.get("num_mel_bins", 80))
@@ -166,40 +165,24 @@ def _snapshot(model: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     with downloading(model):
-        if isinstance(config := try_to_load_from_cache(model, CONFIG, revision=revision), str):
+        if isinstance(config := try_to_load_from_cache(model, _CONFIG, revision=revision), str):
             folder = Path(config).parent
-            if has_weights(folder) or Excerpt(model, folder.name).is_begun():
+            if _has_weights(folder) or any(
+                excerpt_folder(model, folder.name).glob("*.safetensors")
+            ):
                 return folder
-        return Path(patiently(hf_hub_download, model, CONFIG, revision=revision)).parent
+        return Path(patiently(hf_hub_download, model, _CONFIG, revision=revision)).parent
 
 
-def _download_whole(model: str, commit: str) -> None:
+def _download_whole(model: str, commit: str, folder: Path) -> list[Path]:
     """Those of the files that the model has. The weights come last, and mark it as whole."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    def download(name: str) -> Path | None:
-        with suppress(RemoteEntryNotFoundError):
-            stated = RemoteFile.find(model, commit, name).sha256
-            _verify(file := Path(patiently(hf_hub_download, model, name, revision=commit)), stated)
-            return file
-        return None
-
     with downloading(model):
         for name in _PROCESSORS:
-            download(name)
-        if not download(WEIGHTS) and (index := download(INDEX)):
-            for name in shard_names(index):
-                download(name)
-
-
-def _verify(file: Path, stated: str) -> None:
-    """The hub's client checks only a file's size. A mirror may state no digest."""
-    is_stated = file.suffix == ".safetensors" and re.fullmatch("[0-9a-f]{64}", stated)
-    if is_stated and file_digest(file) != stated:
-        for path in {file.resolve(), file}:
-            path.unlink(missing_ok=True)
-        raise OSError("the weights that arrived are damaged, as their SHA-256 shows")
+            download(model, commit, name)
+        if not download(model, commit, WEIGHTS) and (index := download(model, commit, _INDEX)):
+            for name in _shards(index):
+                download(model, commit, name)
+    return _weight_files(folder)
 
 
 def _digest(folder: Path) -> str:

@@ -1,8 +1,12 @@
-"""Asking the Hugging Face hub again while it is busy, and what went wrong, in one line."""
+"""Files from the Hugging Face hub: asked for again while it is busy, checked, faults explained."""
 
+import hashlib
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -11,6 +15,45 @@ T = TypeVar("T")
 BUSY = (429, 503)
 #: Seconds before each further try.
 _WAITS = (1, 2, 4, 8)
+DAMAGED = "the weights that arrived are damaged, as their SHA-256 shows"
+
+
+def locate(model: str, commit: str, name: str) -> tuple[str, int, str] | None:
+    """A file's address, size and stated digest, or None if the model has no such file."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    try:
+        found = patiently(get_hf_file_metadata, url := hf_hub_url(model, name, revision=commit))
+    except RemoteEntryNotFoundError:
+        return None
+    return url, found.size, found.etag
+
+
+def download(model: str, commit: str, name: str) -> Path | None:
+    """The file, if the model has it. The hub's client checks only its size."""
+    from huggingface_hub import hf_hub_download
+
+    if not (found := locate(model, commit, name)):
+        return None
+    file, stated = Path(patiently(hf_hub_download, model, name, revision=commit)), found[2]
+    is_stated = re.fullmatch("[0-9a-f]{64}", stated)  # which a mirror may not do
+    if file.suffix == ".safetensors" and is_stated and file_digest(file) != stated:
+        for path in {file.resolve(), file}:
+            path.unlink(missing_ok=True)
+        raise OSError(DAMAGED)
+    return file
+
+
+def file_digest(path: Path) -> str:
+    """A file is read again only if it has changed."""
+    return _read_digest(path.absolute(), path.stat().st_ctime_ns)
+
+
+@cache
+def _read_digest(path: Path, _changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def patiently(request: Callable[..., T], *arguments: Any, **options: Any) -> T:

@@ -1,5 +1,6 @@
 """Models that take waveforms, such as wav2vec 2.0, through PyTorch and Transformers."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from skae._utils.typing import Array
 from skae.audio._io.load import RATE
 from skae.audio._pretrained.checkpoint import Checkpoint
-from skae.audio._pretrained.chunk import Chunk
 
 
 class WaveformEncoder:
@@ -48,14 +48,14 @@ class WaveformEncoder:
                 f"that its config describes, such as {min(lacking)}."
             )
 
-    def average(self, chunk: Chunk) -> tuple[Array, float]:
+    def average(self, samples: Array, weigh: Callable[[int], Array]) -> tuple[Array, float]:
         import torch
 
-        inputs = self._prepare(chunk.samples, sampling_rate=RATE, return_tensors="pt").input_values
+        inputs = self._prepare(samples, sampling_rate=RATE, return_tensors="pt").input_values
         with torch.inference_mode():
             found = self._model(inputs, output_hidden_states=True).hidden_states
         states = np.vstack([state.numpy() for state in found])
-        weights = chunk.weights(states.shape[1])
+        weights = weigh(states.shape[1])
         return weights @ states / weights.sum(), weights.sum()
 
 

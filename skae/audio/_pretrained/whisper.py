@@ -1,15 +1,17 @@
 """Whisper's encoder in NumPy."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from skae._utils.typing import Array
+from skae.audio._descriptors.frames import windows
 from skae.audio._descriptors.mel import mel_filters
-from skae.audio._pretrained.checkpoint import Checkpoint, Tensors
-from skae.audio._pretrained.chunk import Chunk
+from skae.audio._pretrained.checkpoint import Checkpoint
+
+Tensors = Callable[[str], Array]
 
 _WINDOW, _HOP = 400, 160
 #: The normal distribution function's logit is x times this polynomial in x², fitted up to x = 6.
@@ -19,8 +21,7 @@ _LOGIT = (2.27979106e-06, -6.1866994e-05, -0.000246184379, 0.0729319171, 1.59565
 _BLOCK = 1 << 15
 
 
-@dataclass(frozen=True)
-class Affine:
+class Affine(NamedTuple):
     weights: Array
     bias: Array
 
@@ -36,20 +37,23 @@ class WhisperEncoder:
     wants_threads = True
 
     def __init__(self, checkpoint: Checkpoint, depth: int) -> None:
-        tensor = Tensors(checkpoint, depth, "conv1.weight")
+        tensor = checkpoint.tensors(depth, "conv1.weight")
         n_heads = checkpoint.architecture().n_heads
         self._first, self._second = _affine(tensor, "conv1"), _affine(tensor, "conv2")
         self._filters = mel_filters(self._first.weights.shape[1] // 3, "whisper")
         self._positions = tensor("embed_positions.weight")
         self._layers = [_Layer(tensor, f"layers.{index}", n_heads) for index in range(depth)]
 
-    def average(self, chunk: Chunk) -> tuple[Array, float]:
-        """The mean state before the first layer and after each, and the weight of all frames."""
-        bands = _log_mel(chunk.samples, self._filters)
-        state = gelu(self._first(_windows(bands, step=1)))
-        state = gelu(self._second(_windows(state, step=2)))
+    def average(self, samples: Array, weigh: Callable[[int], Array]) -> tuple[Array, float]:
+        """The mean state before the first layer and after each, and the weight of all frames.
+
+        `weigh` gives the weights of so many frames.
+        """
+        bands = _log_mel(samples, self._filters)
+        state = gelu(self._first(_with_neighbours(bands, step=1)))
+        state = gelu(self._second(_with_neighbours(state, step=2)))
         state += self._positions[: len(state)]
-        weights = chunk.weights(len(state))
+        weights = weigh(len(state))
         totals = [weights @ state]
         for layer in self._layers:
             state += layer.attend(state)
@@ -97,7 +101,7 @@ class _Layer:
 
 def _log_mel(samples: Array, filters: Array) -> Array:
     """Whisper's input, of shape (n_frames, n_bands)."""
-    frames = sliding_window_view(np.pad(samples, _WINDOW // 2, "reflect"), _WINDOW)[::_HOP][:-1]
+    frames = windows(np.pad(samples, _WINDOW // 2, "reflect"), _WINDOW)[::_HOP][:-1]
     spectrum = fft.rfft(frames * np.hanning(_WINDOW + 1)[:-1].astype(np.float32))
     power = spectrum.real**2 + spectrum.imag**2
     level = np.log10(np.maximum(power @ filters, 1e-10))
@@ -123,7 +127,7 @@ def gelu(values: Array) -> Array:
     return values
 
 
-def _windows(frames: Array, step: int) -> Array:
+def _with_neighbours(frames: Array, step: int) -> Array:
     """Every `step`-th frame in one row with its two neighbours."""
     padded = np.pad(frames, ((1, 1), (0, 0)))
     return np.hstack([padded[:-2:step], padded[1:-1:step], padded[2::step]])
@@ -136,7 +140,7 @@ def _standardize(rows: Array) -> Array:
 
 
 def _affine(tensor: Tensors, name: str) -> Affine:
-    """A linear layer, or a convolution as one that takes `_windows`."""
+    """A linear layer, or a convolution as one that takes `_with_neighbours`."""
     weights = np.moveaxis(tensor(f"{name}.weight"), 1, -1)
     return Affine(weights.reshape(len(weights), -1), tensor(f"{name}.bias"))
 
