@@ -57,10 +57,15 @@ def parse_numbers(
     with_comma = [cell for cell in given if "," in cell]
     if len(marks) == 2 and whole:
         marks = ["." if with_comma else ","]
-    if len(marks) == 2 and 0 < len(with_comma) < len(given):
+    # Whoever writes 1.200 for 1.2 does not write 870 for 870.000.
+    padded = [cell for cell in given if "." in cell and cell.endswith("0")]
+    has_hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in given)
+    doubtful = with_comma or (padded if has_hundreds else [])
+    if len(marks) == 2 and 0 < len(doubtful) < len(given):
         raise ValueError(
-            f"{source}: in the column {name!r}, is the comma in {with_comma[0]!r} a decimal mark? "
-            "Save the numbers with a decimal point, and without separators of thousands."
+            f"{source}: in the column {name!r}, is the {'comma' if with_comma else 'point'} in "
+            f"{doubtful[0]!r} a decimal mark? Save all the numbers with a decimal point, or all "
+            "as whole ones, and without separators of thousands."
         )
     mark = marks[-1] if with_comma else marks[0]
     digits = str.maketrans(mark, ".", " '" + ".,".replace(mark, ""))

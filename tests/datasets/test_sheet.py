@@ -281,6 +281,18 @@ def test_a_slip_among_numbers_is_not_read_as_text(folder, last, message):
         load(folder, text, label_column="f")
 
 
+def test_points_that_may_part_thousands_are_asked_about(folder):
+    def read(cells):
+        text = "label;f\n" + "\n".join(f"x;{cell}" for cell in cells.split())
+        return load(folder, text).features()["f"].tolist()
+
+    with pytest.raises(ValueError, match=r"is the point in '1\.200' a decimal mark"):
+        read("1.200 3.456 870")
+    assert read("1.200 3.456 870,5") == [1200, 3456, 870.5]
+    assert read("1.200 3.456 870.000") == read("1.2 3.456 870") == [1.2, 3.456, 870]
+    assert read("1.200 3.456 0") == [1.2, 3.456, 0]
+
+
 @given(numbers=st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=5), mark=st.sampled_from(".,"))
 def test_numbers_come_back_as_they_were_written(tmp_path_factory, numbers, mark):
     text = "label;f\n" + "\n".join(f"x;{x!r}".replace(".", mark) for x in numbers)
