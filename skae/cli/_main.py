@@ -8,14 +8,10 @@ import click
 
 import skae
 from skae._utils.options import notes
-from skae.cli._cache import cache
+from skae.cli._commands import cache, features, predict, train, turns
 from skae.cli._evaluate import demo, evaluate
-from skae.cli._features import features
 from skae.cli._options import with_flags
-from skae.cli._predict import predict
 from skae.cli._process import take_over_process
-from skae.cli._train import train
-from skae.cli._turns import turns
 
 
 class _Group(click.Group):
