@@ -127,11 +127,11 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(received[0])
 
 
-def _recorded(path: Path) -> set[str]:
+def _recorded(path: Path) -> str:
     try:
-        return set(path.resolve().with_name(_RECORD).read_text(errors="replace").splitlines())
+        return path.resolve().with_name(_RECORD).read_text(errors="replace")
     except OSError:
-        return set()
+        return ""
 
 
 def _identity(path: Path) -> tuple[int, int] | str:

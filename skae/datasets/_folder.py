@@ -80,10 +80,9 @@ def list_names(source: Path, paths: list[Path], options: LoadOptions) -> Listing
         apply_pattern(listing, source, options)
         return listing
     names = listing.places = [_relative(source, path) for path in paths]
-    needs_labels = not (options.allow_unlabelled or "label" in options.elsewhere)
     origin = "the names of folders and files"
     if pattern := options.pattern:
-        if needs_labels and "label" not in _compile(pattern).groupindex:
+        if options.needs_labels and "label" not in _compile(pattern).groupindex:
             raise ValueError(
                 f"pattern {pattern!r} needs {{label}}, unless `participants` has the labels."
             )
@@ -93,7 +92,7 @@ def list_names(source: Path, paths: list[Path], options: LoadOptions) -> Listing
         apply_pattern(listing, source, replace(options, pattern="{label}/*"))
     elif (known := _known_names(paths)) is not None:
         listing.table = known
-    elif needs_labels:
+    elif options.needs_labels:
         deepest = max(names, key=lambda name: name.count("/"))
         raise ValueError(
             f"{source}: what do the parts of {deepest!r} mean? Give a pattern such as "

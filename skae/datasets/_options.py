@@ -62,5 +62,10 @@ class LoadOptions:
         return {role: getattr(self, f"{role}_column") for role in ROLES}
 
     @property
+    def needs_labels(self) -> bool:
+        """Whether the source itself must give each row a label."""
+        return not (self.allow_unlabelled or "label" in self.elsewhere)
+
+    @property
     def names_tiers(self) -> bool:
         return bool(self.tier or self.speaker_tier)

@@ -59,70 +59,71 @@ class _Reader:
     def __init__(self, options: LoadOptions, people: Participants | None) -> None:
         self.options, self.people = options, people
         self.finder = AnnotationFinder(options.encoding)
-        self.labels_elsewhere = "label" in options.elsewhere
-        #: The columns that the user named, and that the participants' sheet does not have.
-        self.named = [
-            x for role, x in options.wanted.items() if x and role not in options.elsewhere
-        ]
 
     def read(self, source: Path) -> Corpus:
-        return self._labelled(source) if self.options.read_labels else self._any(source)
-
-    def _labelled(self, source: Path) -> Corpus:
         options = self.options
-        if not (source.is_dir() or is_annotation(source)):
-            if options.pattern:
-                raise ValueError(f"{source}: a pattern describes a folder, but this is a file.")
-            try:
-                return self._from_sheet(source, read_sheet(source, options))
-            except NoHeaderError as error:
-                raise ValueError(f"{error}{self._advice()}") from None
-        may_have_sheet = not options.pattern and (self.named or not options.names_tiers)
-        if source.is_dir() and may_have_sheet and (listing := find_sheet(source, options)):
+        if options.tier or options.voice or source.suffix.lower() in (*SHEET_SUFFIXES, *READERS):
+            existing(source)  # a plain recording that is missing is reported with the unusable ones
+        if listing := self._sheet(source):
             return self._from_sheet(source, listing)
-        if self.named and self.people:
-            raise ValueError(f"There is no column {self.named[0]!r}: {self.people.describe()}")
-        if self.named:
-            raise ValueError(
-                f"{source}: the columns {self.named} were named, but no sheet is being read. For a "
-                "sheet of people, give `participants`."
-            )
-        recordings = list_recordings(source.absolute()) if source.is_dir() else []
-        if annotations := self._with_labels(source, recordings):
-            return self._from_marks(source, annotations, recordings, options)
-        if options.voice and not (options.tier or source.is_dir()):
-            raise ValueError(f"{source}: with `voice`, give the folder or a sheet of recordings.")
-        if options.names_tiers or not source.is_dir():
-            raise not_marked(source, options.tier)
-        try:
-            listing = list_names(source, recordings, options)
-        except ValueError as error:
-            advice = "" if options.allow_unlabelled or self.labels_elsewhere else self._advice()
-            raise ValueError(f"{error}{unread_in(source)}{advice}") from None
-        if self.labels_elsewhere and "label" in listing.table:
-            self._give_way(listing, "the names")
-        return self._checked(listing)
-
-    def _any(self, source: Path) -> Corpus:
-        """All that a source is, holds, lists or marks, whatever its labels."""
-        options, suffix = self.options, source.suffix.lower()
-        is_marked = options.tier or options.marked_only or (suffix in READERS and not options.voice)
-        if is_marked or options.voice or suffix in SHEET_SUFFIXES:
-            existing(source)  # a recording that is missing is otherwise reported with the bad ones
-        if suffix in SHEET_SUFFIXES:
-            return self._from_sheet(source, read_sheet(source, options))
-        recordings = list_recordings(source) if source.is_dir() else []
-        if is_marked:
-            found = self.finder.of(source)
-            if is_annotation(source) and not (options.tier or any(map(is_relevant, found))):
-                options = replace(options, tier="predicted")  # the file was asked for
-            return self._from_marks(source, found, recordings, options)
-        if is_annotation(source):
+        top = source.absolute() if options.read_labels else source
+        recordings = list_recordings(top) if source.is_dir() else []
+        if self._is_marked(source, recordings):
+            return self._from_marks(source, self.finder.of(source), recordings, options)
+        if is_annotation(source):  # it has the marks of a voice, and stands for its recordings
             if not (recordings := [x for file in self.finder.of(source) for x in file.recordings]):
                 raise ValueError(f"{source}: there is no recording of the same name.")
         elif not source.is_dir():
             recordings = [source]
-        return self._checked(list_names(source, recordings, options))
+        return self._from_names(source, recordings)
+
+    def _sheet(self, source: Path) -> Listing | None:
+        """The sheet that `source` is; or, if labels are looked for, the one that it holds."""
+        options = self.options
+        if not options.read_labels:
+            return read_sheet(source, options) if source.suffix.lower() in SHEET_SUFFIXES else None
+        if not (source.is_dir() or is_annotation(source)):
+            if options.pattern:
+                raise ValueError(f"{source}: a pattern describes a folder, but this is a file.")
+            try:
+                return read_sheet(source, options)
+            except NoHeaderError as error:
+                raise ValueError(f"{error}{self._advice()}") from None
+        named = [x for role, x in options.wanted.items() if x and role not in options.elsewhere]
+        may_hold_one = not options.pattern and (named or not options.names_tiers)
+        listing = find_sheet(source, options) if source.is_dir() and may_hold_one else None
+        if listing or not named:
+            return listing
+        if self.people:
+            raise ValueError(f"There is no column {named[0]!r}: {self.people.describe()}")
+        raise ValueError(
+            f"{source}: the columns {named} were named, but no sheet is being read. For a sheet of "
+            "people, give `participants`."
+        )
+
+    def _is_marked(self, source: Path, recordings: list[Path]) -> bool:
+        """Whether the rows are the stretches in annotation files, rather than whole recordings."""
+        options = self.options
+        if options.names_tiers or options.marked_only:
+            return True
+        if options.voice and options.read_labels and not source.is_dir():
+            raise ValueError(f"{source}: with `voice`, give the folder or a sheet of recordings.")
+        if not source.is_dir():
+            return source.suffix.lower() in READERS and not options.voice
+        if options.voice or "{label" in (options.pattern or "") or not options.read_labels:
+            return False
+        found = list(filter(is_relevant, self.finder.of(source)))
+        if not found or options.pattern or not are_label_folders(source, recordings):
+            return bool(found)
+        if len(found) < len(recordings) / 2:  # a few clips that somebody looked into
+            return False
+        if has_label_tier(found):
+            return True
+        raise ValueError(
+            f"{source}: are the labels the folders' names, or in the annotation files? Give the "
+            "pattern '{label}/*' for the first; for the second, name the tier, or give a pattern "
+            "such as '{speaker}/*'."
+        )
 
     def _from_sheet(self, source: Path, listing: Listing) -> Corpus:
         """Its rows; or, with a tier, the stretches that are marked in the recordings it lists."""
@@ -149,6 +150,9 @@ class _Reader:
     def _from_marks(
         self, source: Path, found: list[Annotation], recordings: list[Path], options: LoadOptions
     ) -> Corpus:
+        has_marks = options.tier or any(map(is_relevant, found))
+        if not (has_marks or options.read_labels) and is_annotation(source):
+            options = replace(options, tier="predicted")  # one of our own files was asked for
         if not (annotations := [x for x in found if is_relevant(x, options.tier)]):
             raise not_marked(source, options.tier)
         listing = list_marks(folder_of(source), annotations, options)
@@ -170,24 +174,16 @@ class _Reader:
         left = warn_left_out(source, recordings, corpus.table["path"], "nothing is marked in")
         return replace(corpus, annotations=files, left_out=left)
 
-    def _with_labels(self, source: Path, recordings: list[Path]) -> list[Annotation]:
-        """The annotations, unless the labels are to come from the names."""
+    def _from_names(self, source: Path, recordings: list[Path]) -> Corpus:
         options = self.options
-        if not options.names_tiers and (options.voice or "{label" in (options.pattern or "")):
-            return []
-        found = [x for x in self.finder.of(source) if is_relevant(x, options.tier)]
-        is_settled = not found or options.pattern or options.names_tiers
-        if is_settled or not are_label_folders(source, recordings):
-            return found
-        if len(found) < len(recordings) / 2:  # a few clips that somebody looked into
-            return []
-        if not has_label_tier(found):
-            raise ValueError(
-                f"{source}: are the labels the folders' names, or in the annotation files? Give "
-                "the pattern '{label}/*' for the first; for the second, name the tier, or give a "
-                "pattern such as '{speaker}/*'."
-            )
-        return found
+        try:
+            listing = list_names(source, recordings, options)
+        except ValueError as error:
+            advice = unread_in(source) + self._advice() if options.needs_labels else ""
+            raise ValueError(f"{error}{advice}") from None
+        if "label" in options.elsewhere and "label" in listing.table:
+            self._give_way(listing, "the names")
+        return self._checked(listing)
 
     def _give_way(self, listing: Listing, labels_in: str | None) -> None:
         """A sheet's column takes the place of other labels only if it was named."""

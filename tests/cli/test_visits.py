@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from command_line import run
+import soundfile
+from command_line import MODEL, run
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -106,6 +107,33 @@ def test_the_study_from_start_to_end(truth):
     assert_allclose(children[["p_a", "p_b"]], expected, 1e-5)
     seconds = (used.table["end"] - used.table["start"]).groupby(used.speakers).sum()
     assert_allclose(children["seconds"], seconds)
+
+
+def test_what_is_not_speech_is_counted_as_declined(truth):
+    sound, rate = soundfile.read("visits/02.wav")
+    beep = 0.2 * np.sin(2 * np.pi * 440 * np.arange(2 * rate) / rate)
+    soundfile.write("visits/02.wav", np.concatenate([sound, beep, sound[:rate]]), rate)
+    declined = found().visits["seconds_declined"]
+    assert declined[[0, 2, 3]].tolist() == [0, 0, 0]
+    assert 2 <= declined[1] <= 2.8  # the beep, and the margins that every sound is given
+
+    # Marked, the beep is speech by the user's word. Digital silence gets no label even so.
+    marks, start = marks_of("visits/02.wav"), len(sound) / rate
+    soundfile.write("visits/02.wav", np.concatenate([sound, beep, 0 * beep]), rate)
+    added = [(start + 0.2, start + 1.8), (start + 2.2, start + 3.8)]
+    write_rttm("02", {**marks, "child": [*marks["child"], *added]})
+    model = make_pipeline(LogMelPatch(4, 2), LogisticRegression()).fit(truth.paths, truth.labels)
+    table = label_files(model, "visits", tier="child", pattern="{speaker}", per_speaker=True)
+    assert table["turns_declined"].tolist() == [0, 1, 0, 0]
+    assert table["turns_used"].tolist() == [3, 4, 3, 3]
+
+
+@pytest.mark.parametrize("command", [["turns"], ["predict", MODEL]])
+def test_the_output_is_claimed_before_the_voices_are_sorted(truth, monkeypatch, command):
+    monkeypatch.setattr("skae.datasets._voice._sort", lambda *_: pytest.fail("the work began"))
+    for out, message in (("{name}.TextGrid", "one of the inputs"), ("participants.csv", "exists")):
+        result = run(*command, "visits", "--voice", "child", "--out", f"visits/{out}", code=1)
+        assert message in result.stderr
 
 
 def test_a_turn_that_nobody_marked_is_found(truth):

@@ -30,9 +30,9 @@ class AnnotationFinder:
     def __init__(self, encoding: str | None) -> None:
         self._read = cache(lambda path: _read(path, encoding))
         self._recordings_in = cache(lambda folder: _by_name(files_in(folder)))
-        self._annotations_in = cache(self._index)
+        self._annotations_in, self.of = cache(self._index), cache(self._of)
 
-    def of(self, source: Path) -> list[Annotation]:
+    def _of(self, source: Path) -> list[Annotation]:
         """Those in a folder, an annotation file itself, or those beside a recording."""
         source = source.absolute()
         if source.is_dir():
