@@ -62,3 +62,17 @@ def check_labels_vary(labels: Array, speakers: Array) -> None:
             "Scaling by speaker erases whatever is constant for a speaker, and here each speaker "
             "has only one label."
         )
+
+
+def decide(probabilities: Array, given: Array, speakers: Array) -> tuple[Array, Array]:
+    """Each speaker's class and mean probabilities. Classes and speakers are indices from 0.
+
+    The likeliest class is the decision. But a model with a threshold of its own, whose `given`
+    labels are not the likeliest, decides by the label that it gave most often.
+    """
+    sums, votes = np.zeros((2, speakers.max(initial=-1) + 1, probabilities.shape[1]))
+    np.add.at(sums, speakers, probabilities)
+    if not np.allclose(probabilities[np.arange(len(given)), given], probabilities.max(axis=1)):
+        np.add.at(votes, (speakers, given), 1)
+    means = sums / np.bincount(speakers)[:, None]
+    return np.where(votes == votes.max(axis=1, keepdims=True), means, -1).argmax(axis=1), means

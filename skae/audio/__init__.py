@@ -2,6 +2,7 @@
 
 from skae.audio._acoustic import AcousticFeatures
 from skae.audio._conditions import find_copies, recording_conditions
+from skae.audio._conditions import heard_seconds as heard_seconds
 from skae.audio._degradation import Degradation
 from skae.audio._embedding import SpeechEmbedding
 from skae.audio._io.cache import cache_directory, clear_cache

@@ -26,6 +26,8 @@ from skae.audio._transformer import Recordings
 
 _BANDS = (0, 150, 500, 1500, 4000, 7000, 8001)
 _COLUMNS = ["lead_in", "lead_out", *(f"background_{low}_hz" for low in _BANDS[:-1])]
+#: Where they are in a clip's row. Its last number is its length in seconds.
+_SILENCES, _FINGERPRINT = slice(len(_COLUMNS)), slice(len(_COLUMNS), -1)
 _WINDOW = 512
 #: A silence lasts this many frames at least, in which its level moves by less than so many dB.
 _STEADY_FRAMES, _STEADY_DB = 10, 6
@@ -69,7 +71,7 @@ def recording_conditions(
     [True, False]
     """
     clips = parse_clips(recordings, RATE)[0]
-    silences = pd.DataFrame(_measure(clips, cache, n_jobs)[:, : len(_COLUMNS)], columns=_COLUMNS)
+    silences = pd.DataFrame(_measure(clips, cache, n_jobs)[:, _SILENCES], columns=_COLUMNS)
     of_file = functools.cache(_format)
     formats = pd.DataFrame(
         [_format(x) if isinstance(x, Signal) else of_file(x) for x in map(whole, clips)],
@@ -116,17 +118,22 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
     [[2, 5]]
     """
     clips = parse_clips(recordings, RATE)[0]
-    suspects = find_suspects(_measure(clips, cache, n_jobs)[:, len(_COLUMNS) :])
+    suspects = find_suspects(_measure(clips, cache, n_jobs)[:, _FINGERPRINT])
     # A waveform is too large to keep of every clip, so these few are decoded again.
     probe = Probe("waveform 1", lambda: waveform)
     rows = extract([clips[x] for x in suspects], [probe], cache, n_jobs).rows
     return matching_pairs(suspects, {row: rows[at][0] for at, row in enumerate(suspects)})
 
 
+def heard_seconds(recordings: Recordings, cache: bool) -> Array:
+    """The length of each, as it was decoded."""
+    return _measure(parse_clips(recordings, RATE)[0], cache, None)[:, -1].astype(float).round(4)
+
+
 def _measure(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> Array:
-    """The silences and the fingerprint of each clip, or NaN if it is unusable."""
+    """The row of each clip, which is NaN if it is unusable."""
     rows = extract(clips, [CONDITIONS], cache, n_jobs).rows
-    blank = [np.full(len(_COLUMNS) + FINGERPRINT_SIZE, np.nan)]
+    blank = [np.full(len(_COLUMNS) + FINGERPRINT_SIZE + 1, np.nan)]
     return np.array([rows.get(at, blank)[0] for at in range(len(clips))])
 
 
@@ -138,10 +145,10 @@ def _format(clip: Clip) -> tuple[str, str]:
 
 def _row(signal: Array) -> Array:
     signal -= signal.mean()
-    return np.concatenate([_silences(signal), fingerprint(signal)])
+    return np.concatenate([_silences(signal), fingerprint(signal), [len(signal) / RATE]])
 
 
-CONDITIONS = Probe("silences and fingerprint 1", lambda: _row)
+CONDITIONS = Probe("silences, fingerprint and length 1", lambda: _row)
 
 
 def _silences(signal: Array) -> Array:

@@ -78,6 +78,7 @@ def demo(out: Path, force: bool) -> None:
 @click.option("--positive", metavar="LABEL", help="The label that sensitivity is about.")
 @click.option("--reference", metavar="GROUP", help="The group that the others are compared with.")
 @click.option("--learning-curve", is_flag=True, help="Also train on fewer speakers.")
+@click.option("--all-figures", is_flag=True, help="Draw every figure of every network.")
 @click.option("--split-by-clip", is_flag=True, help="Ignore speakers, which inflates the score.")
 @_options.running
 @tied_workers()

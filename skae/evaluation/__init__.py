@@ -8,13 +8,13 @@ from skae.evaluation._checks.covariates import usual_covariates
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._compare import Comparison, compare
 from skae.evaluation._evaluate import evaluate
-from skae.evaluation._groups import compare_groups
 from skae.evaluation._learning_curve import learning_curve
 from skae.evaluation._per_speaker import SpeakerDecisions, SpeakerRatings
 from skae.evaluation._predict.folds import speaker_folds
 from skae.evaluation._reading import Reading
 from skae.evaluation._result import Evaluation
-from skae.evaluation._tables import Tables, make_tables
+from skae.evaluation._tables.groups import compare_groups
+from skae.evaluation._tables.tables import Tables, make_tables
 
 __all__ = [
     "Comparison",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skae._utils.wording import lead_text
-from skae.evaluation._predict.target import Target
+from skae.evaluation._predict.task import Target
 from skae.evaluation._result import Evaluation
 from skae.evaluation._statistics.inference import SIGNIFICANCE, Interval, Sample
 

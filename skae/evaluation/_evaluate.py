@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skae._utils.cells import identity
+from skae._utils.composition import contains
 from skae._utils.indexing import indexable
 from skae._utils.parameters import check_number
 from skae._utils.threads import one_blas_thread
-from skae._utils.typing import Matrix
+from skae._utils.typing import Matrix, Seed
 from skae.evaluation._checks.covariates import Covariates, read_covariates
 from skae.evaluation._checks.scores import check_fits
 from skae.evaluation._judge import Judge
@@ -18,11 +19,10 @@ from skae.evaluation._permutation_test import PermutationTest
 from skae.evaluation._predict.folds import FoldPlan
 from skae.evaluation._predict.importance import Families
 from skae.evaluation._predict.networks import find_networks
-from skae.evaluation._predict.out_of_fold import cross_validate
 from skae.evaluation._predict.task import Outcome
 from skae.evaluation._result import Evaluation
-from skae.evaluation._study import Seed, Study, prepare_study
-from skae.evaluation._unlabelled import with_unlabelled
+from skae.evaluation._study import Study, prepare_study
+from skae.speech import SpeakerScaler, TwoStageClassifier
 
 
 def evaluate(
@@ -144,24 +144,30 @@ def evaluate(
     if positive is not None and identity(positive) not in map(identity, set(labels)):
         raise ValueError(f"positive must be one of the labels; got {positive!r}.")
     study = prepare_study(
-        model, X, y, speakers, categories, cv, split_by_clip, random_state, n_jobs, verbose
+        model,
+        X,
+        y,
+        speakers=speakers,
+        categories=categories,
+        X_unlabelled=X_unlabelled,
+        unlabelled_speakers=unlabelled_speakers,
+        cv=cv,
+        split_by_clip=split_by_clip,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        verbose=verbose,
     )
-    study = with_unlabelled(study, X_unlabelled, unlabelled_speakers, n_jobs, verbose)
-    split = study.task.model
     tests = {
-        name: PermutationTest.plan(study, name, n_permutations, refit_permutations, n_jobs, verbose)
-        for name in (study.task.targets if split.has_two_stages else ["label"])
+        name: PermutationTest.plan(study, name, n_permutations, refit_permutations)
+        for name in (study.task.targets if contains(model, TwoStageClassifier) else ["label"])
     }
     task = replace(study.task, baselines=True, importance=importance)
     for test in tests.values():
         task = test.with_shuffles(task)
-    outcome = cross_validate(task, study.folds, n_jobs, "Training and testing" if verbose else "")
+    outcome = study.predict(task, doing="Training and testing")
 
-    with task.measurements:
-        conditions = study.inputs.conditions(study.tested)
-        numbers = study.inputs.numbers(split)
     method = _method(study, outcome, n_permutations, refit_permutations)
-    judge = Judge(study, known.iloc[study.tested], conditions, numbers, positive, method)
+    judge = Judge(study, known.iloc[study.tested], positive, method)
     results = {}
     for name, found in outcome.predictions.items():
         if name == "category" and len(np.unique(study.sample(name).truth)) < 2:
@@ -169,7 +175,7 @@ def evaluate(
         test = tests[name]
         chance = test.null(found) if test.pairs is None else test.rank(found)
         with one_blas_thread():
-            result = judge(test, found, chance, name == "label" and split.scales_speakers)
+            result = judge(test, found, chance, name == "label" and contains(model, SpeakerScaler))
         results[name] = replace(result, findings=[*result.findings, *study.findings])
     return replace(
         results["label"],
@@ -184,10 +190,10 @@ def evaluate(
 def _method(study: Study, outcome: Outcome, n_permutations: int, refit: bool) -> dict[str, object]:
     held_out = "held-out set" if len(study.trained) else "trained model"
     return {
-        "model": " ".join(repr(study.task.model.whole).split()),
+        "model": " ".join(repr(study.task.model).split()),
         "steps": outcome.steps,
         "design": "cross-validation" if study.cross_validated else held_out,
-        "columns": study.inputs.columns,
+        "columns": study.facts.columns,
         "seed": study.task.seed,
         "n_folds": len(study.folds),
         "n_training_rows": len(study.trained),

@@ -13,7 +13,6 @@ from skae.evaluation._checks.confounds import Confounds, subgroups
 from skae.evaluation._checks.covariates import find_unreadable
 from skae.evaluation._checks.finding import Finding
 from skae.evaluation._checks.people import check_codes, check_mixed_labels, check_twins
-from skae.evaluation._inputs import Table
 from skae.evaluation._per_speaker import (
     SpeakerDecisions,
     SpeakerRatings,
@@ -25,8 +24,7 @@ from skae.evaluation._per_speaker import (
 from skae.evaluation._permutation_test import PermutationTest, is_per_speaker
 from skae.evaluation._predict.baselines import NOT_DENOISED
 from skae.evaluation._predict.folds import in_order_of_rows
-from skae.evaluation._predict.target import Target
-from skae.evaluation._predict.task import Predictions
+from skae.evaluation._predict.task import Predictions, Target
 from skae.evaluation._result import Evaluation
 from skae.evaluation._statistics.inference import Null, Sample, Tested
 from skae.evaluation._statistics.metrics import calibration_error
@@ -39,11 +37,8 @@ class Judge:
     """Turns the predictions of one target into an `Evaluation`. It never sees a model."""
 
     study: Study
-    #: Of the tested rows, as are the conditions.
+    #: Of the tested rows.
     covariates: pd.DataFrame
-    conditions: Mapping[str, pd.DataFrame]
-    #: Of all rows: the table that was given, or the features of the recordings.
-    numbers: pd.DataFrame
     positive: object
     method: dict[str, object]
 
@@ -62,7 +57,7 @@ class Judge:
             *checks.check_chance(deciding, sample.speakers.max() + 1, test.smallest_p),
             *self._check_classes(sample, target, predicted, found),
             *checks.check_method(study.split_by_clip, scaled),
-            *confounds.check_conditions(self.conditions),
+            *confounds.check_conditions(study.facts.conditions),
             *confounded,
             *unread.values(),
             *self._check_rows(test, sample, target),
@@ -89,6 +84,7 @@ class Judge:
             split_by_clip=study.split_by_clip,
             speaker_scaled=scaled,
             method=self.method,
+            seconds=study.facts.seconds,
         )
 
     def _check_classes(
@@ -109,11 +105,11 @@ class Judge:
         self, test: PermutationTest, sample: Sample, target: Target
     ) -> Iterator[Finding]:
         study, ids = self.study, self.study.speakers
-        is_table = isinstance(study.inputs, Table)
+        numbers, is_table = study.facts.numbers, study.facts.seconds is None
         labels = pd.DataFrame({test.name: target.values})
-        yield from check_codes(labels, self.covariates, *[self.numbers] * is_table)
+        yield from check_codes(labels, self.covariates, *[numbers] * is_table)
         if is_table:
-            yield from check_columns(sample, self.numbers.iloc[study.tested])
+            yield from check_columns(sample, numbers.iloc[study.tested])
         if ids is None or study.split_by_clip:
             return
         if target.classes is not None:
@@ -121,9 +117,7 @@ class Judge:
             if is_per_speaker(study, test.name):
                 yield from checks.check_ranked(test.pairs is not None)
         if len(study.trained):
-            yield from check_twins(
-                self.numbers, study.task.targets["label"].values, ids, study.folds
-            )
+            yield from check_twins(numbers, study.task.targets["label"].values, ids, study.folds)
 
     def _test(
         self, test: PermutationTest, found: Predictions, chance: Null | Ranking
@@ -139,7 +133,7 @@ class Judge:
                 sample,
                 target.classes,
                 ids[study.tested],
-                _votes(target, found),
+                _given(target, found),
                 found.evidence,
                 chance,
                 positive,
@@ -151,7 +145,7 @@ class Judge:
     def _table(self, target: Target, found: Predictions) -> pd.DataFrame:
         study, rows = self.study, self.study.tested
         columns = {
-            "recording": np.array(study.inputs.names, object)[rows],
+            "recording": np.array(study.facts.names, object)[rows],
             "speaker": None if study.speakers is None else study.speakers[rows],
             "fold": in_order_of_rows(study.folds)[1],
             "label": target.values[rows],
@@ -163,13 +157,11 @@ class Judge:
         return pd.DataFrame(columns, rows)
 
 
-def _votes(target: Target, found: Predictions) -> Array | None:
-    """The clips' labels, if the model has a threshold of its own: they are not the likeliest."""
-    if found.probabilities is None:
-        return None
-    codes = target.encode(found.values)
-    given = found.probabilities[codes, np.arange(len(codes))]
-    return None if np.allclose(given, found.probabilities.max(axis=0)) else codes
+def _given(target: Target, found: Predictions) -> Array:
+    """The clips' labels. Margins are no probabilities, so beside them a label adds nothing."""
+    assert found.evidence is not None
+    has_probabilities = found.probabilities is not None
+    return target.encode(found.values) if has_probabilities else found.evidence.argmax(axis=0)
 
 
 def _baselines(sample: Sample, predicted: Array, others: Mapping[str, Array]) -> pd.DataFrame:

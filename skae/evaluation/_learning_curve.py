@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skae._utils.parameters import check_number
-from skae._utils.typing import Array, Matrix
+from skae._utils.typing import Array, Matrix, Seed
 from skae.evaluation._predict.folds import FoldPlan
-from skae.evaluation._predict.out_of_fold import cross_validate
-from skae.evaluation._study import Seed, Study, prepare_study
-from skae.evaluation._unlabelled import with_unlabelled
+from skae.evaluation._study import Study, prepare_study
 
 _N_SIZES = 5
 
@@ -85,9 +83,18 @@ def learning_curve(
     True
     """
     study = prepare_study(
-        model, X, y, speakers, categories, cv, False, random_state, n_jobs, verbose
+        model,
+        X,
+        y,
+        speakers=speakers,
+        categories=categories,
+        X_unlabelled=X_unlabelled,
+        unlabelled_speakers=unlabelled_speakers,
+        cv=cv,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        verbose=verbose,
     )
-    study = with_unlabelled(study, X_unlabelled, unlabelled_speakers, n_jobs, verbose)
     rng, units = np.random.default_rng(study.task.seed), study.task.units
     orders = [_in_turn(study, train, rng) for train, _ in study.folds]
     if (most := min(map(len, orders))) < 2:
@@ -103,7 +110,7 @@ def learning_curve(
             (train[np.isin(units[train], order[:size])], test)
             for (train, test), order in zip(study.folds, orders, strict=True)
         ]
-        outcome = cross_validate(study.task, folds, n_jobs, f"{size} speakers" if verbose else "")
+        outcome = study.predict(folds=folds, doing=f"{size} speakers")
         estimate = sample.estimate(label.encode(outcome.predictions["label"].values))
         rows[size] = float(estimate.value), *sample.interval(estimate)
     columns = [sample.metric.name.lower(), "low", "high"]

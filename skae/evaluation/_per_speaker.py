@@ -7,6 +7,7 @@ import pandas as pd
 
 from skae._utils.cells import identity
 from skae._utils.names import is_control
+from skae._utils.speakers import decide
 from skae._utils.typing import Array
 from skae._utils.wording import interval_text, score_text
 from skae.evaluation._statistics.inference import Interval, Null, Sample, Tested
@@ -189,23 +190,19 @@ def decide_speakers(
     sample: Sample,
     classes: Array,
     ids: Array,
-    votes: Array | None,
+    given: Array,
     evidence: Array,
     ranking: Ranking,
     positive: object,
 ) -> SpeakerDecisions:
-    """`evidence` is a row of probabilities for each class. `votes`, if any, decide before it."""
-    first = np.unique(sample.speakers, return_index=True)[1]
-    one_each, pooled = sample.select(first), group_means(evidence, sample.speakers)
-    counts = np.zeros(pooled.shape, int)
-    if votes is not None:
-        np.add.at(counts, (votes, sample.speakers), 1)
-    decided = np.where(counts == counts.max(axis=0), pooled, -1).argmax(axis=0)
+    """`evidence` is a row of probabilities for each class, and `given` the clips' labels."""
+    one_each = sample.select(first := np.unique(sample.speakers, return_index=True)[1])
+    decided, pooled = decide(evidence.T, given, sample.speakers)
     found = ranking.tested
     table = pd.DataFrame(
         {"speaker": ids[first], "label": classes[one_each.truth], "predicted": classes[decided]}
     )
-    table[[f"p_{label}" for label in classes]] = pooled.T
+    table[[f"p_{label}" for label in classes]] = pooled
     recall = recall_table(one_each, decided, classes).drop(columns="clips")
     curves = dict(zip(classes.tolist(), ranking.curves, strict=True))
     return SpeakerDecisions(

@@ -10,7 +10,6 @@ from skae._utils.progress import track
 from skae._utils.speakers import is_constant_per_speaker
 from skae._utils.typing import Array
 from skae.evaluation._predict.folds import Folds, in_order_of_rows
-from skae.evaluation._predict.out_of_fold import cross_validate
 from skae.evaluation._predict.pairs import compares_all_classes, pair_folds
 from skae.evaluation._predict.task import Predictions, Task
 from skae.evaluation._statistics.inference import Null
@@ -29,13 +28,9 @@ class PermutationTest:
     refit: bool
     #: The folds that the AUC needs beside the study's. None if speakers are not ranked.
     pairs: Folds | None
-    n_jobs: int | None
-    verbose: bool
 
     @classmethod
-    def plan(
-        cls, study: Study, name: str, count: int, refit: bool, n_jobs: int | None, verbose: bool
-    ) -> Self:
+    def plan(cls, study: Study, name: str, count: int, refit: bool) -> Self:
         sample, rng = study.sample(name), np.random.default_rng(study.task.seed)
         is_rated = study.task.targets[name].classes is None
         shuffle = shuffle_ratings if is_rated else shuffle_classes
@@ -43,7 +38,7 @@ class PermutationTest:
         if not sample.speakers.any():  # shuffling one speaker's labels shows nothing about others
             shuffles = replace(shuffles, log_count=0)
         pairs = _pairs(study, name) if is_per_speaker(study, name) and not is_rated else None
-        return cls(study, name, shuffles, refit and study.cross_validated, pairs, n_jobs, verbose)
+        return cls(study, name, shuffles, refit and study.cross_validated, pairs)
 
     def with_shuffles(self, task: Task) -> Task:
         """`task`, whose folds then fit a ridge model to the shuffles if the test needs it."""
@@ -66,8 +61,8 @@ class PermutationTest:
         study, parts = self.study, [found]
         folds = [study.folds, self.pairs] if self.pairs else [study.folds]
         if self.pairs:
-            progress = "Comparing speakers in pairs" if self.verbose else ""
-            parts.append(self._predict(self.with_shuffles(study.task), self.pairs, progress))
+            task = self.with_shuffles(study.task)
+            parts.append(self._predict(task, self.pairs, "Comparing speakers in pairs"))
         guesses = None if found.shuffled is None else _joined([x.shuffled for x in parts])
         if self.refit:
             guesses = np.array(
@@ -87,14 +82,13 @@ class PermutationTest:
     def smallest_p(self) -> float:
         return self.shuffles.smallest_p(refitted=self.study.cross_validated)
 
-    def _predict(self, task: Task, folds: Folds | None = None, progress: str = "") -> Predictions:
-        outcome = cross_validate(task, folds or self.study.folds, self.n_jobs, progress)
-        return outcome.predictions[self.name]
+    def _predict(self, task: Task, folds: Folds | None = None, doing: str = "") -> Predictions:
+        return self.study.predict(task, folds, doing).predictions[self.name]
 
     def _refits(self) -> Iterator[Task]:
         task, shuffles = self.study.task, self._in_all_rows()
         target = task.targets[self.name]
-        for codes in track(shuffles, len(shuffles), "Shuffling labels", self.verbose):
+        for codes in track(shuffles, len(shuffles), "Shuffling labels", self.study.verbose):
             shuffled = replace(target, values=target.decode(codes))
             yield replace(task, targets={**task.targets, self.name: shuffled})
 

@@ -72,6 +72,8 @@ class Evaluation:
     method : dict
         The model, the "steps" that were fitted in each fold, the design, a table's columns, the
         seed, what a search chose, and how the p-value was made.
+    seconds : ndarray or None
+        The length of each tested recording. None for a table of features.
     category : Evaluation or None
         The same for the first stage of a :class:`skae.TwoStageClassifier`.
     model : estimator
@@ -117,6 +119,7 @@ class Evaluation:
     split_by_clip: bool
     speaker_scaled: bool
     method: dict[str, Any]
+    seconds: Array | None = None
     category: "Evaluation | None" = None
     model: BaseEstimator | None = None
     model_rows: Matrix | None = None

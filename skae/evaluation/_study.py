@@ -1,40 +1,45 @@
 """A study: a model, its rows, their labels and speakers, and folds that leak nothing."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.utils.multiclass import type_of_target
+from sklearn.frozen import FrozenEstimator
 
-from skae._utils.cells import identity, one_spelling
+from skae._utils.cells import person
+from skae._utils.composition import contains
 from skae._utils.indexing import indexable, n_rows
 from skae._utils.inputs import draw_seeds
 from skae._utils.parameters import check_flag
-from skae._utils.speakers import check_labels_vary, id_texts, one_id_each
-from skae._utils.typing import Array, Matrix
-from skae.audio import Measurements
+from skae._utils.speakers import check_labels_vary, id_texts, with_speakers
+from skae._utils.typing import Array, Matrix, Seed
+from skae.audio import Measurements, find_overlaps
 from skae.evaluation._checks.finding import Finding
-from skae.evaluation._checks.leaks import check_copies, check_fitted_parts
+from skae.evaluation._checks.leaks import (
+    check_copies,
+    check_fitted_parts,
+    check_unlabelled,
+    tie_voices,
+)
 from skae.evaluation._checks.people import check_gaps
 from skae.evaluation._checks.scores import check_shared_labels
-from skae.evaluation._inputs import Recordings, Table, read_inputs
+from skae.evaluation._inputs import Facts, Given, read_recordings, read_table
+from skae.evaluation._labels import read_labels
 from skae.evaluation._predict.folds import FoldPlan, Folds, keep_apart, linked, make_folds
-from skae.evaluation._predict.model import Model
-from skae.evaluation._predict.target import Target
-from skae.evaluation._predict.task import Task
+from skae.evaluation._predict.model import check_model
+from skae.evaluation._predict.out_of_fold import cross_validate
+from skae.evaluation._predict.task import Outcome, Target, Task, Unlabelled
 from skae.evaluation._statistics.inference import Sample
-
-Seed = int | np.random.RandomState | None
+from skae.speech import SpeakerScaler, check_takes_unlabelled
 
 
 @dataclass(frozen=True)
 class Study:
     task: Task
-    inputs: Table | Recordings
+    facts: Facts
     #: As the user gave them.
     speakers: Array | None
     split_by_clip: bool
@@ -42,12 +47,14 @@ class Study:
     findings: list[Finding]
     #: The rows that some fold did not train on, because it tested a copy of them.
     n_copies: int
+    n_jobs: int | None
+    verbose: bool
 
-    @property
+    @cached_property
     def tested(self) -> Array:
         return _rows(self.folds, 1)
 
-    @property
+    @cached_property
     def trained(self) -> Array:
         return _rows(self.folds, 0)
 
@@ -61,74 +68,124 @@ class Study:
         whole = Sample(target.metric, target.codes, self.task.units, self.cross_validated)
         return whole.select(self.tested)
 
+    def predict(
+        self, task: Task | None = None, folds: Folds | None = None, doing: str = ""
+    ) -> Outcome:
+        """Run the folds: by default the study's own, on its own task."""
+        progress = doing if self.verbose else ""
+        return cross_validate(task or self.task, folds or self.folds, self.n_jobs, progress)
+
 
 def prepare_study(
-    estimator: BaseEstimator,
+    model: BaseEstimator,
     X: Matrix,
     y: ArrayLike,
+    *,
     speakers: ArrayLike | None,
     categories: ArrayLike | None,
+    X_unlabelled: Matrix | None,
+    unlabelled_speakers: ArrayLike | None,
     cv: FoldPlan,
-    split_by_clip: bool,
+    split_by_clip: bool = False,
     random_state: Seed,
     n_jobs: int | None,
     verbose: bool,
 ) -> Study:
     """Check everything that can be checked quickly, and only then read the recordings."""
     check_flag("split_by_clip", split_by_clip)
-    model = Model.split(estimator)
-    model.check()
-    size, is_saved = n_rows(X := indexable(X)), model.is_trained
-    rated = is_regressor(estimator)
-    y = _ratings(y, size) if rated else _labels(y, size, estimator.classes_ if is_saved else ())
-    if speakers is None and not split_by_clip:
-        raise ValueError(
-            "A score for new speakers needs to know who speaks in each clip: pass speakers. "
-            "Or choose split_by_clip=True, for a score that a familiar voice can inflate."
-        )
-    speakers = None if speakers is None else _people(_column(speakers, "speaker", size))
-    categories = None if categories is None else _unified(_column(categories, "category", size))
-    if categories is None and model.needs_categories:
-        raise ValueError("The model has two stages, so it needs categories.")
+    check_model(model)
+    size, seed = n_rows(X := indexable(X)), _seed(random_state)
+    y, speakers, categories = read_labels(model, size, y, speakers, categories, split_by_clip)
     voices = np.arange(size) if speakers is None else speakers
-    if model.scales_speakers:
+    if scales := contains(model, SpeakerScaler):
         check_labels_vary(y, voices)
+    given = Given.of(model, X)
+    more, strangers = _unlabelled(model, X_unlabelled, unlabelled_speakers, split_by_clip)
 
-    seed = _seed(random_state)
-    inputs = read_inputs(model, X, n_jobs, verbose)
-    overlaps = inputs.overlaps()
+    overlaps = find_overlaps(given.recordings) if given.recordings else np.empty((0, 2), int)
     units = linked(overlaps, size) if split_by_clip else np.unique(voices, return_inverse=True)[1]
-    cv = [([], range(size))] if is_saved and cv is None else cv
-    folds = make_folds(cv, y if rated else _strata(y, categories), units, seed)
-    folds = [(train[:0] if is_saved else train, test) for train, test in folds]
     named = {"label": y, "speaker": speakers, "category": categories}
     findings = [
         x for role, cells in named.items() if cells is not None for x in check_gaps(cells, role)
     ]
-    if not rated:
-        known, asked = estimator.classes_ if is_saved else y[_rows(folds, 0)], y[_rows(folds, 1)]
-        findings += check_shared_labels(np.unique(known), asked)
-        shared = np.isin(y, np.intersect1d(known, asked))
-        folds = [(a[shared[a]], b[shared[b]]) for a, b in folds if shared[b].any()]
-
-    tested = _rows(folds, 1)
-    targets = {"label": Target(y, None if rated else np.unique(y[tested]))}
+    folds = _folds(model, cv, y, categories, units, seed, findings)
+    trained, tested = _rows(folds, 0), _rows(folds, 1)
+    targets = {"label": Target(y, None if is_regressor(model) else np.unique(y[tested]))}
     if categories is not None:
         targets["category"] = Target(categories, np.unique(categories[tested]))
-    X = inputs.for_model(model, voices)
+
+    X = given.for_model(model, voices)
     with Measurements.current() as measurements:
-        features = inputs.measure(model, _rows(folds, 0), voices)
-        apart, copies = keep_apart(folds, inputs.copies())
-        n_copies = len(
-            {x for a, b in zip(folds, apart, strict=True) for x in np.setdiff1d(a[0], b[0])}
-        )
+        if given.recordings:
+            others = (more and more.recordings) or []
+            facts = read_recordings(
+                model, given.recordings, others, trained, tested, n_jobs, verbose
+            )
+        else:
+            facts = read_table(given.X, more and more.X)
+        apart, copies = keep_apart(folds, facts.copies[facts.copies[:, 1] < size])
+        left_out = {x for a, b in zip(folds, apart, strict=True) for x in np.setdiff1d(a[0], b[0])}
         folds, _ = keep_apart(apart, overlaps)
-        if not (is_saved or all(len(train) for train, _ in folds)):
+        if not (isinstance(model, FrozenEstimator) or all(len(train) for train, _ in folds)):
             raise ValueError("A fold has nothing to train on but copies of its test recordings.")
-        findings += check_copies(copies, n_copies, inputs.names)
-        findings += check_fitted_parts(estimator, X, y, tested)
-    task = Task(model, X, targets, units, seed, measurements, features)
-    return Study(task, inputs, speakers, split_by_clip, folds, findings, n_copies)
+        findings += check_copies(copies, len(left_out), facts.names)
+        findings += check_fitted_parts(model, X, y, tested)
+
+    unlabelled = None
+    if more:
+        known = [] if split_by_clip else [person(x) for x in id_texts(voices, "speaker")]
+        numbers = np.unique(strangers, return_inverse=True)[1]
+        people = [*known, *strangers] if known else []
+        ties = tie_voices(units, numbers, facts.copies, [facts.files, people])
+        unlabelled = Unlabelled(more.for_model(model, strangers), numbers, ties)
+        counts = [len(unlabelled.allowed(units[test])) for _, test in folds]
+        findings += check_unlabelled(counts, numbers, None if split_by_clip else ties)
+    features = facts.features
+    features = with_speakers(features, voices) if scales and features is not None else features
+    task = Task(model, X, targets, units, seed, measurements, features, unlabelled=unlabelled)
+    return Study(
+        task, facts, speakers, split_by_clip, folds, findings, len(left_out), n_jobs, verbose
+    )
+
+
+def _unlabelled(
+    model: BaseEstimator, X: Matrix | None, speakers: ArrayLike | None, split_by_clip: bool
+) -> tuple[Given | None, Array]:
+    """The rows without labels, if there are any, and who speaks in each."""
+    if X is None or not (size := n_rows(X := indexable(X))):
+        return None, np.empty(0, str)
+    if isinstance(model, FrozenEstimator):
+        raise ValueError("A model that is tested as it is cannot learn from X_unlabelled.")
+    check_takes_unlabelled(model)
+    ids = np.asarray(range(size) if split_by_clip else speakers, object)
+    if ids.shape != (size,):
+        raise ValueError(
+            f"unlabelled_speakers must say who speaks in each of the {size} rows of X_unlabelled, "
+            "so that no fold learns from the speakers that it tests."
+        )
+    return Given.of(model, X), np.array([person(x) for x in id_texts(ids, "unlabelled speaker")])
+
+
+def _folds(
+    model: BaseEstimator,
+    cv: FoldPlan,
+    y: Array,
+    categories: Array | None,
+    units: Array,
+    seed: int,
+    findings: list[Finding],
+) -> Folds:
+    """Without the rows whose label only one side has, of which `findings` are then told."""
+    is_saved, is_rated = isinstance(model, FrozenEstimator), is_regressor(model)
+    cv = [([], range(len(y)))] if is_saved and cv is None else cv
+    folds = make_folds(cv, y if is_rated else _strata(y, categories), units, seed)
+    folds = [(train[:0] if is_saved else train, test) for train, test in folds]
+    if is_rated:
+        return folds
+    known, asked = model.classes_ if is_saved else y[_rows(folds, 0)], y[_rows(folds, 1)]
+    findings += check_shared_labels(np.unique(known), asked)
+    shared = np.isin(y, np.intersect1d(known, asked))
+    return [(a[shared[a]], b[shared[b]]) for a, b in folds if shared[b].any()]
 
 
 def _seed(random_state: Seed) -> int:
@@ -147,48 +204,3 @@ def _strata(y: Array, categories: Array | None) -> Array:
 
 def _rows(folds: Folds, side: int) -> Array:
     return np.unique(np.concatenate([fold[side] for fold in folds]))
-
-
-def _column(values: ArrayLike, name: str, length: int) -> Array:
-    if np.ndim(values) != 1 or np.size(values) != length:
-        raise ValueError(f"There must be one {name} for each of the {length} rows of X.")
-    column = np.asarray(values)
-    texts = id_texts(np.asarray(values, dtype=object), name)
-    if column.dtype != object:
-        return column
-    column = pd.Series(column).infer_objects().to_numpy()
-    return np.array(texts) if column.dtype == object else column
-
-
-def _people(ids: Array) -> Array:
-    return np.array(one_id_each(ids.tolist())) if ids.dtype.kind == "U" else ids
-
-
-def _unified(cells: Array, known: Iterable[object] = ()) -> Array:
-    """One spelling for each name: that of a trained model if it is `known`, or the commonest."""
-    if cells.dtype.kind != "U":
-        return cells
-    exact = {name for name in known if isinstance(name, str)}
-    alike = {identity(name): name for name in sorted(exact)}
-    spelt = zip(cells.tolist(), one_spelling(cells.tolist()), strict=True)
-    return np.array([x if x in exact else alike.get(identity(x), usual) for x, usual in spelt])
-
-
-def _labels(y: ArrayLike, length: int, known: Iterable[object]) -> Array:
-    y = _unified(_column(y, "label", length), known)
-    if y.dtype.kind == "f" and type_of_target(y) == "continuous":
-        raise ValueError("y holds continuous ratings, which need a regressor, not a classifier.")
-    if len(np.unique(y)) < 2:
-        raise ValueError("y has only one class; at least two are needed.")
-    return y
-
-
-def _ratings(y: ArrayLike, length: int) -> Array:
-    y = _column(y, "rating", length)
-    try:
-        y = y.astype(float)
-    except ValueError as error:
-        raise ValueError(f"The model is a regressor, so y must hold numbers: {error}") from None
-    if not np.ptp(y):
-        raise ValueError("Every rating in y is the same, so there is nothing to predict.")
-    return y

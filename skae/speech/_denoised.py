@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: Beyond this many clips the denoiser hardly improves, so only so many are copied.
-_MOST_CLIPS = 4000
+MOST_COPIED = 4000
 #: Its weights are a square matrix, with a side for each feature.
 _MOST_FEATURES = 10_000
 
@@ -210,7 +210,7 @@ class DenoisedFeatures(TransformerMixin, BaseEstimator):
                 "denoised. Ask it for fewer, or set n_copies=0."
             )
         clips = parse_recordings(X, self.transformer_.sample_rate)[0]
-        chosen = np.linspace(0, len(clips) - 1, min(len(clips), _MOST_CLIPS)).round().astype(int)
+        chosen = np.linspace(0, len(clips) - 1, min(len(clips), MOST_COPIED)).round().astype(int)
         found = self.transformer_.measure([clips[at] for at in chosen], self.degradations())
         if found.problems:  # those of all the clips, by their true positions
             problems = self.transformer_.measure(clips).problems or found.problems

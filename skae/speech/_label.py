@@ -24,6 +24,7 @@ from skae.audio import (
     find_turns,
     find_windows,
     is_speech,
+    listen,
     parse_recordings,
 )
 
@@ -138,7 +139,9 @@ def label_recordings(
     pieces, problems = _take_apart(sources, find)
     is_divided = bool(find) or any(isinstance(source, Segment) for source in sources)
     with Measurements.current():
-        silent = _measure(transformers, pieces, is_divided, problems)
+        # Turns were found by this very judgement, and a marked stretch is the user's word.
+        is_known = [turns or (not find and x.end < np.inf) for x in pieces]
+        silent = _measure(transformers, pieces, not all(is_known), is_divided, problems)
         if window is not None:
             sounding = {x.position for row, x in enumerate(pieces) if row not in silent}
             for at in set(range(len(sources))) - sounding:
@@ -149,9 +152,8 @@ def label_recordings(
         heard = {row: x for row, x in rows.items() if row not in silent}
         X = [x.recording for x in heard.values()]
         cache, n_jobs = transformers[0].cache, transformers[0].n_jobs
-        # Turns were found by this very judgement, and a marked stretch is the user's word.
-        is_spoken = np.array([turns or (not find and x.end < np.inf) for x in heard.values()], bool)
-        if unknown := [x for x, is_known in zip(X, is_spoken, strict=True) if not is_known]:
+        is_spoken = np.array([is_known[row] for row in heard], bool)
+        if unknown := [x.recording for row, x in heard.items() if not is_known[row]]:
             is_spoken[~is_spoken] = is_speech(unknown, cache=cache, n_jobs=n_jobs)
         if transformers[0].has_speakers_:  # then a label depends on the speaker's other rows
             ids = [voices[x.position] for x in heard.values()]
@@ -231,16 +233,21 @@ def _cut(source: _Recording, start: float, end: float) -> _Recording:
 def _measure(
     transformers: list[ClipTransformer],
     pieces: list[_Piece],
+    speech: bool,
     is_divided: bool,
     problems: dict[int, str],
 ) -> set[int]:
     """Return the pieces that have no sound, and add any other fault to its recording's."""
-    silent: set[int] = set()
-    for transformer in transformers if pieces else ():
-        found = transformer.measure([piece.recording for piece in pieces])
-        silent.update(found.silent if is_divided else ())
-        for row in found.problems.keys() - silent:
-            problems.setdefault(pieces[row].position, found.problems[row])
+    if not pieces:
+        return set()
+    probes, first = [probe for x in transformers for probe in x.probes()], transformers[0]
+    clips = [piece.recording for piece in pieces]
+    found = listen(
+        clips, probes, speech=speech, cache=first.cache, n_jobs=first.n_jobs, verbose=first.verbose
+    )
+    silent = set(found.silent if is_divided else ())
+    for row in sorted(found.problems.keys() - silent):
+        problems.setdefault(pieces[row].position, found.problems[row])
     return silent
 
 

@@ -3,39 +3,23 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from sklearn.base import is_regressor
-from sklearn.frozen import FrozenEstimator
-
 from skae import evaluation
-from skae._utils.composition import fitted_parts
 from skae._utils.options import as_list, notes, refuse_together
-from skae._utils.typing import Array
-from skae.audio import ClipTransformer, is_speech
+from skae._utils.typing import Matrix
+from skae.audio import is_speech
 from skae.datasets import Corpus
-from skae.persistence import load
-from skae.study._held_out import (
-    as_joined,
-    check_ids,
-    check_participants,
-    join,
-    labels_for,
-)
-from skae.study._model import (
-    ModelOptions,
-    fill_in,
-    fit_transformer,
-    inputs,
-    make_model,
-    speech_model_files,
-)
+from skae.study._design import Design
+from skae.study._held_out import check_ids, check_participants
+from skae.study._model import ModelOptions
 from skae.study._more_speech import Source, read_unlabelled
-from skae.study._reading import choose_sides, describe, groups_of
+from skae.study._reading import groups_of
 from skae.study._result import CorpusEvaluation
 from skae.study._run import Run
+from skae.study._subject import Subject
 
 
 def evaluate_corpus(
@@ -54,6 +38,7 @@ def evaluate_corpus(
     positive: object = None,
     reference: object = None,
     learning_curve: bool = False,
+    all_figures: bool = False,
     split_by_clip: bool = False,
     random_state: int = 0,
     **running: Any,
@@ -95,6 +80,8 @@ def evaluate_corpus(
         is called like "control" or "typical", or else the first in the alphabet.
     learning_curve : bool, default=False
         Whether to train on fewer speakers too.
+    all_figures : bool, default=False
+        Whether the report shows every figure of every network.
     split_by_clip : bool, default=False
         Whether to ignore speakers, which inflates the score.
     random_state : int, default=0
@@ -135,12 +122,6 @@ def evaluate_corpus(
     """
     run = Run("evaluate", **running)
     file = Path(model) if isinstance(model, str | os.PathLike) else None
-    options = model if isinstance(model, ModelOptions) else ModelOptions()
-    if not (file or model is None or model is options):
-        raise TypeError(
-            f"model must be ModelOptions or a model file; got {type(model).__name__}. To score an "
-            "estimator of your own, use skae.evaluation.evaluate."
-        )
     refuse_together(folds=folds, fold_column=fold_column, test=test)
     refuse_together(model=file, folds=folds, test=test)
     refuse_together(model=file, learning_curve=learning_curve)
@@ -148,106 +129,93 @@ def evaluate_corpus(
     refuse_together(split_by_clip=split_by_clip, learning_curve=learning_curve)
     corpora = _renamed([corpus] if test is None else [corpus, test], map_labels or {})
     _check(corpora, split_by_clip)
-    named = as_list(covariates)
-    _folds(corpora, folds, fold_column)  # fail early
-    checked = list(_covariates(corpora[-1], corpora[-1], named))
-
-    if file:
-        estimator = FrozenEstimator(saved := load(file))
-        run.configure(transformers := list(fitted_parts(saved, ClipTransformer)))
-        is_rated, columns = is_regressor(saved), list(getattr(saved, "feature_names_in_", ()))
-    else:
-        options = fill_in(options, corpora[0], [*named, *as_list(fold_column)])
-        if options.task == "ratings" and corpora[-1].ratings is None:
-            raise ValueError(
-                f"{corpora[-1].name}: the training labels are ratings, but these are not."
-            )
-        inputs(options, corpora[-1])  # it must have the same columns
-        estimator = make_model(options, corpora[0], run, random_state)
-        is_rated, columns = options.task == "ratings", as_list(options.feature_columns)
-    rows = corpora[0] if test is None else join(*corpora)
-    last = rows.select(range(len(rows) - len(corpora[-1]), len(rows)))
-    reference, positive, choices = choose_sides(last, is_rated, reference, positive)
-    choices["covariates"] = ", ".join(checked) or "none"
-    used = [*columns, *checked, *as_list(fold_column)]
+    design = Design(tuple(corpora), folds, fold_column, as_list(covariates))
+    subject = Subject.of(file or model, design, run, random_state)
+    design = design.with_sides(subject.is_rated, reference, positive)
     anyone = other_speakers or split_by_clip
     more = read_unlabelled(
-        unlabelled, unlabelled_pattern, corpora, options, run, allow_strangers=anyone
+        unlabelled, unlabelled_pattern, corpora, subject.options, run, allow_strangers=anyone
     )
     if out is not None:
         sources = [x for part in [*corpora, more] if part for x in part.files]
-        read = [file, *speech_model_files(options), *sources]
-        run.claim(claimed := CorpusEvaluation.paths(out), read)
+        run.claim(claimed := CorpusEvaluation.paths(out), [*subject.files, *sources])
+    notes.warning(design.reading(subject.is_rated, subject.columns))
 
-    notes.warning(describe(corpora, is_rated, used, choices, reference))
     with run.working():
-        fitted = next(iter(transformers), None) if file else fit_transformer(options, corpus, run)
-        usable = [run.usable(part, fitted) for part in corpora]
-        corpora, skipped = [x for x, _ in usable], [x for _, faults in usable for x in faults]
-        rows = corpora[0] if test is None else join(*corpora)
-        if file:
-            X = rows.paths if fitted else rows.features(getattr(saved, "feature_names_in_", None))
-            y = labels_for(saved, rows)
-        else:
-            X, y = inputs(options, rows)
-        shared: dict[str, Any] = {
-            "speakers": rows.speakers,
-            "categories": rows.categories,
-            "cv": _folds(corpora, folds, fold_column),
-            "random_state": random_state,
-            "n_jobs": run.n_jobs,
-            "verbose": run.verbose,
-        }
-        if more:
-            more, faults = run.usable(more, fitted)
-            skipped += faults
-            shared["X_unlabelled"] = more.paths
-            shared["unlabelled_speakers"] = as_joined(more.table["speaker"], corpora[-1], rows)
-        known = _covariates(rows, corpora[-1], named)
+        design, skipped = _listen(replace(design, unlabelled=more), subject, run)
+        rows, (X, y) = design.rows, subject.inputs(design.rows)
+        shared = design.arguments()
+        shared |= {"random_state": random_state, "n_jobs": run.n_jobs, "verbose": run.verbose}
         scores = evaluation.evaluate(
-            estimator,
+            estimator := subject.estimator,
             X,
             y,
-            covariates=known,
+            covariates=design.covariates,
             split_by_clip=split_by_clip,
-            positive=positive,
+            positive=design.positive,
             importance=True,
             **shared,
         )
         curve = evaluation.learning_curve(estimator, X, y, **shared) if learning_curve else None
-        if fitted and "start" not in rows.table:  # a marked stretch is speech by the user's word
+        if subject.transformer and design.has_whole_recordings:
             scores = _with_declined(scores, rows, run)
-        tested = groups_of(rows.select(scores.predictions.index.to_numpy()), is_rated)
-        tables = evaluation.make_tables(
-            scores,
-            X,
-            groups=rows.categories,
-            reference=reference if reference in set(() if tested is None else tested) else None,
-            covariates=known,
-            visits=rows.visits,
-            use_level=getattr(fitted, "use_level", False),
-            cache=run.cache,
-            n_jobs=run.n_jobs,
-        )
+        tables = _tables(scores, X, design, subject, run)
 
-    if scores.category:  # the groups are then the categories
-        doubts = [*scores.category.findings, *tables.doubts]
-        scores = replace(scores, category=replace(scores.category, findings=doubts))
-    findings = [*scores.findings, *(() if scores.category else tables.doubts)]
-    findings += [evaluation.Finding("left-out", x) for x in rows.left_out]
+    findings = [evaluation.Finding("left-out", x) for x in rows.left_out]
     if (file or test is not None) and not other_speakers:
-        findings += check_ids(file or corpora[0], corpora[-1])
+        findings += check_ids(file or design.corpora[0], design.corpora[-1])
     if skipped:
-        share = f"{len(skipped)} of {len(skipped) + len(rows) + len(more or ())} recordings"
-        findings += [evaluation.Finding("skipped", f"{share} could not be used, and were skipped.")]
-    reading = describe(corpora, is_rated, used, choices, reference)  # without what was skipped
+        total = len(skipped) + len(rows) + len(design.unlabelled or ())
+        message = f"{len(skipped)} of {total} recordings could not be used, and were skipped."
+        findings.append(evaluation.Finding("skipped", message))
     title = _title([file, *(part.source or part.sheet for part in corpora)])
-    result = CorpusEvaluation(
-        replace(scores, findings=findings), rows, curve, skipped, title, tables, reading
-    )
+    reading = design.reading(subject.is_rated, subject.columns)  # without what was skipped
+    scores = _with_findings(scores, tables.doubts, findings)
+    result = CorpusEvaluation(scores, rows, curve, skipped, title, tables, reading)
     if out is not None:
-        run.write(result.files(out), outdated=claimed)
+        run.write(result.files(out, all_figures=all_figures), outdated=claimed)
     return result
+
+
+def _listen(design: Design, subject: Subject, run: Run) -> tuple[Design, list[str]]:
+    """Hear each recording for all that follows. Return the usable rows, and the others' faults."""
+    *training, tested = design.corpora
+    hear = partial(run.usable, model=subject.estimator, conditions=True)
+    found = [hear(corpus, trains=True) for corpus in training]
+    are_compared = design.reference is not None and tested.speakers is not None
+    speech = design.has_whole_recordings
+    found.append(hear(tested, trains=not training, speech=speech, readable=are_compared))
+    more, faults = hear(design.unlabelled, trains=True) if design.unlabelled else (None, [])
+    design = replace(design, corpora=tuple(x for x, _ in found), unlabelled=more)
+    return design, [fault for _, some in found for fault in some] + faults
+
+
+def _tables(
+    scores: evaluation.Evaluation, X: Matrix, design: Design, subject: Subject, run: Run
+) -> evaluation.Tables:
+    groups = groups_of(design.rows.select(scores.predictions.index.to_numpy()), subject.is_rated)
+    is_tested = groups is not None and design.reference in set(groups)
+    return evaluation.make_tables(
+        scores,
+        X,
+        groups=design.rows.categories,
+        reference=design.reference if is_tested else None,
+        covariates=design.covariates,
+        visits=design.rows.visits,
+        use_level=getattr(subject.transformer, "use_level", False),
+        cache=run.cache,
+        n_jobs=run.n_jobs,
+    )
+
+
+def _with_findings(
+    scores: evaluation.Evaluation,
+    of_groups: list[evaluation.Finding],
+    others: list[evaluation.Finding],
+) -> evaluation.Evaluation:
+    if first := scores.category:  # the groups are then the categories
+        scores = replace(scores, category=replace(first, findings=[*first.findings, *of_groups]))
+    return replace(scores, findings=[*scores.findings, *([] if first else of_groups), *others])
 
 
 def _renamed(corpora: list[Corpus], names: Mapping[str, str]) -> list[Corpus]:
@@ -271,26 +239,6 @@ def _check(corpora: list[Corpus], split_by_clip: bool) -> None:
             raise ValueError(f"{corpus.name}: both corpora must be recordings, or both tables.")
     if corpora[1:]:
         check_participants(*corpora)
-
-
-def _folds(corpora: list[Corpus], n: int | None, name: str | None) -> int | list | Array | None:
-    if len(corpora) == 2:
-        return ["train"] * len(corpora[0]) + ["test"] * len(corpora[1])
-    if name is None:
-        return n
-    column = corpora[0].columns([name])[name]
-    if n_empty := column.isna().sum():
-        raise ValueError(
-            f"{corpora[0].name}: the column {name!r} of folds is empty in {n_empty} rows."
-        )
-    return column.to_numpy()
-
-
-def _covariates(corpus: Corpus, tested: Corpus, named: list[str]) -> pd.DataFrame:
-    """Those that were named, and the usual ones that the tested corpus has."""
-    others = tested.table.drop(columns=["label", "speaker", "category"], errors="ignore")
-    usual = set(evaluation.usual_covariates(others)) - {name.lower() for name in named}
-    return corpus.columns([*sorted(usual), *named])
 
 
 def _with_declined(scores: evaluation.Evaluation, rows: Corpus, run: Run) -> evaluation.Evaluation:

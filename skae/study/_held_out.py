@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_regressor
 
 from skae._utils.cells import identity, person
-from skae._utils.typing import Array
 from skae.datasets import Corpus, stack_rows
 from skae.evaluation import Finding
 from skae.persistence import find_heard
@@ -42,15 +39,6 @@ def as_joined(ids: Iterable[str], test: Corpus, joined: Corpus) -> list[str]:
         return list(ids)
     renamed = dict(zip(map(person, test.speakers), joined.speakers[-len(test) :], strict=True))
     return [str(renamed.get(person(name), name)) for name in ids]
-
-
-def labels_for(model: BaseEstimator, corpus: Corpus) -> Array:
-    """The labels as a fitted model knows them, which may be with capitals or as numbers."""
-    if is_regressor(model):
-        return corpus.labels if corpus.ratings is None else corpus.ratings
-    if model.classes_.dtype.kind in "iuf" and corpus.ratings is not None:
-        return corpus.ratings
-    return np.array(spelt_as(model.classes_, corpus.labels))
 
 
 def spelt_as(

@@ -139,10 +139,6 @@ def make_transformer(options: ModelOptions, run: Run) -> ClipTransformer:
     return transformer
 
 
-def fit_transformer(options: ModelOptions, corpus: Corpus, run: Run) -> ClipTransformer | None:
-    return None if options.feature_columns else make_transformer(options, run).fit(corpus.paths)
-
-
 def speech_model_files(options: ModelOptions) -> list[Path]:
     """What is read of a pretrained model in a folder, and so may not be written over."""
     patterns = ("*.json", "*.safetensors") if options.speech_model else ()

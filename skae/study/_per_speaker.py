@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skae._utils.names import is_called
+from skae._utils.speakers import decide
 from skae._utils.tables import probabilities_of
 from skae._utils.wording import some_of
 from skae.audio import audio_duration
@@ -63,31 +64,35 @@ def _seconds(rows: pd.DataFrame) -> pd.Series:
 
 
 def _decisions(rows: pd.DataFrame, weights: pd.Series) -> list[pd.DataFrame]:
+    if rows.empty and not len(rows.filter(regex="^p_").columns):
+        return [pd.DataFrame(columns=["predicted"])]
     speakers, given = rows["speaker"], rows["predicted"].astype(str)
     of_labels, of_categories = probabilities_of(rows)
-    probabilities = of_labels.rename(columns=lambda name: name[2:])
-    labels = list(probabilities) or sorted(set(given))
+    labels = [name.removeprefix("p_") for name in of_labels] or sorted(set(given))
     is_given = pd.DataFrame({label: given == label for label in labels}, rows.index)
-    means, votes = probabilities.groupby(speakers).mean(), is_given.groupby(speakers).sum()
-    if probabilities.columns.empty:
-        decided = _likeliest(votes).to_frame("predicted")
+    if of_labels.columns.empty:  # each row's label is then a vote
+        parts = [_decided(is_given, labels, given, speakers)[0].to_frame("predicted")]
     else:
-        # A model with a threshold of its own decides by the label that it gave most often.
-        is_plain = np.allclose(probabilities[is_given].max(axis=1), probabilities.max(axis=1))
-        decided = _likeliest(means if is_plain else means + 2 * votes).to_frame("predicted")
-        decided["probability"] = [means.at[x] for x in decided["predicted"].items()]
+        decided, means = _decided(of_labels, labels, given, speakers)
+        chosen = [means.at[speaker, f"p_{label}"] for speaker, label in decided.items()]
+        parts = [pd.DataFrame({"predicted": decided, "probability": chosen}), means]
     times = is_given.mul(weights, axis=0).groupby(speakers).sum()
-    shares = times.div(times.sum(axis=1), axis=0)
-    parts = [decided, means.add_prefix("p_"), shares.add_prefix("share_")]
+    parts.append(times.div(times.sum(axis=1), axis=0).add_prefix("share_"))
     if "predicted_category" in rows:
-        means = of_categories.groupby(speakers).mean()
-        category = _likeliest(means.rename(columns=lambda x: x.removeprefix("p_category_")))
-        parts += [category.to_frame("predicted_category"), means]
+        names = [name.removeprefix("p_category_") for name in of_categories]
+        given = rows["predicted_category"].astype(str)
+        decided, means = _decided(of_categories, names, given, speakers)
+        parts += [decided.to_frame("predicted_category"), means]
     return parts
 
 
-def _likeliest(scores: pd.DataFrame) -> pd.Series:
-    return scores.idxmax(axis=1) if scores.size else pd.Series(index=scores.index, dtype=object)
+def _decided(
+    probabilities: pd.DataFrame, labels: list[str], given: pd.Series, speakers: pd.Series
+) -> tuple[pd.Series, pd.DataFrame]:
+    codes, ids = speakers.factorize()
+    positions = pd.Index(labels).get_indexer(given)
+    decided, means = decide(probabilities.to_numpy(float), positions, codes)
+    return pd.Series(np.array(labels)[decided], ids), pd.DataFrame(means, ids, list(probabilities))
 
 
 def _facts(corpus: Corpus, parts: list[pd.DataFrame]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from skae._utils.options import notes
 from skae._utils.outputs import Outputs
 from skae.audio import AudioError, ClipTransformer, Measurements
 from skae.datasets import Corpus, LoadOptions
+from skae.speech import listen_for, transformers_of
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,22 @@ class Run(Outputs):
                 stack.enter_context(parallel_config(backend="dask"))
             yield
 
-    def usable(self, corpus: Corpus, fitted: ClipTransformer | None) -> tuple[Corpus, list[str]]:
-        """The rows that a transformer can measure, and the others' faults. A table has none."""
-        if fitted is None:
+    def usable(
+        self, corpus: Corpus, model: Any, *, trains: bool = False, **more: bool
+    ) -> tuple[Corpus, list[str]]:
+        """The rows that a model can measure, and the others' faults. A table has none.
+
+        This is the one pass over the sound: the keywords say what else it is to find, as in
+        `skae.speech.listen_for`.
+        """
+        if not transformers_of(model):
             return corpus, []
-        found = fitted.measure(corpus.paths)
-        self.skip(found.problems, len(corpus))
-        return corpus.select(found.kept), list(found.problems.values())
+        problems = listen_for(
+            model, corpus.paths, trains=trains, n_jobs=self.n_jobs, verbose=self.verbose, **more
+        )
+        self.skip(problems, len(corpus))
+        kept = [row for row in range(len(corpus)) if row not in problems]
+        return corpus.select(kept), list(problems.values())
 
     def skip(self, problems: Mapping[int, str], n_recordings: int) -> None:
         """Stop at unusable recordings, unless they are to be skipped and some others are left."""

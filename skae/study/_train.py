@@ -19,11 +19,11 @@ from skae._utils.speakers import check_labels_vary, with_speakers
 from skae.audio import ClipTransformer
 from skae.datasets import Corpus, stack_rows
 from skae.persistence import format_model
+from skae.speech import MOST_COPIED
 from skae.study._held_out import spelt_as
 from skae.study._model import (
     ModelOptions,
     fill_in,
-    fit_transformer,
     has_two_stages,
     inputs,
     make_model,
@@ -118,7 +118,7 @@ def train_on_corpus(
     if not any(corpus.labels):
         raise ValueError(f"{corpus.name}: nothing has a label. If names hold them, give `pattern`.")
     options = fill_in(model or ModelOptions(), corpus)
-    make_model(options, corpus, run, random_state)  # a wrong option fails before the long part
+    unfitted = make_model(options, corpus, run, random_state)
     if options.tune and corpus.speakers is None:
         raise ValueError(f"{corpus.name}: `tune` needs speaker ids, to hold speakers out.")
     if more := read_unlabelled(unlabelled, unlabelled_pattern, [corpus], options, run):
@@ -129,7 +129,7 @@ def train_on_corpus(
         describe([corpus], options.task == "ratings", as_list(options.feature_columns), {})
     )
     with run.working():
-        corpus, skipped = run.usable(corpus, fit_transformer(options, corpus, run))
+        corpus, skipped = run.usable(corpus, unfitted, trains=len(corpus) <= MOST_COPIED)
         fitted = _fit(options, corpus, run, random_state)
 
     # How this run went about its work is no part of the model.

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from skae.evaluation import Tables
-from skae.evaluation._visits import compare_sorting, with_groups
+from skae.evaluation._tables.visits import compare_sorting, with_groups
 
 GROUPS = np.array(["control", "patient"] * 8)
 

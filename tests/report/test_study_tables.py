@@ -17,9 +17,9 @@ from skae._utils.outputs import Outputs
 from skae.audio import LogMelPatch
 from skae.datasets import Corpus
 from skae.evaluation import evaluate, make_tables
-from skae.evaluation._recall_by_group import recall_gap
 from skae.evaluation._statistics.inference import Sample
 from skae.evaluation._statistics.metrics import AverageRecall
+from skae.evaluation._tables.recall import recall_gap
 from skae.plotting import ForestDisplay
 from skae.report import Report, make_report
 from skae.study import ModelOptions, evaluate_corpus

@@ -52,6 +52,37 @@ def check_copies(pairs: Array, n_rows: int, names: Sequence[str]) -> Iterator[Fi
         )
 
 
+def tie_voices(
+    units: Array, voices: Array, copies: Array, traits: Sequence[Sequence[object]]
+) -> Array:
+    """Pairs of an unlabelled voice and a labelled unit that are, or may be, the same person.
+
+    Rows are counted through the `units` and then the `voices`. Two are tied by being `copies`, or
+    by one of the `traits`, such as a file or an id. A trait has a value or None for each row.
+    """
+    owners, size = np.concatenate([units, voices]), len(units)
+    across = copies[(copies[:, 0] < size) & (copies[:, 1] >= size)]
+    ties = [owners[across[:, ::-1]]]
+    for trait in filter(len, traits):
+        rows = pd.DataFrame({"owner": owners, "trait": pd.Series(trait, dtype=object)})
+        ours, theirs = (x.dropna().drop_duplicates() for x in (rows[:size], rows[size:]))
+        ties.append(theirs.merge(ours, on="trait")[["owner_x", "owner_y"]].to_numpy(int))
+    return np.unique(np.vstack(ties), axis=0)
+
+
+def check_unlabelled(counts: list[int], voices: Array, ties: Array | None) -> Iterator[Finding]:
+    """`counts` are the rows that each fold learned from. Without speakers there are no `ties`."""
+    used = min(counts) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
+    message = f"Each fold also learned from {used} of the {len(voices)} unlabelled rows"
+    if ties is not None:
+        message += (
+            ": all but those of the speakers that it tested. By their ids, "
+            f"{len(np.setdiff1d(voices, ties[:, 0]))} of the {voices.max() + 1} unlabelled "
+            "speakers are not in the corpus"
+        )
+    yield Finding("unlabelled", f"{message}.")
+
+
 def check_fitted_parts(
     model: BaseEstimator, X: Matrix, y: Array, tested: Array
 ) -> Iterator[Finding]:

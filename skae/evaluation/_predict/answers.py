@@ -7,8 +7,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from skae._utils.typing import Array, Matrix
-from skae.evaluation._predict.target import Target
-from skae.evaluation._predict.task import Predictions
+from skae.evaluation._predict.task import Predictions, Target
 from skae.speech import TwoStageClassifier
 
 

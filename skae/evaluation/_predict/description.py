@@ -9,9 +9,8 @@ from sklearn.base import BaseEstimator
 from skae._utils.composition import parts, steps_of
 from skae.audio import ClipTransformer, SpeechEmbedding
 from skae.autoencoders import StackedAutoencoderClassifier
-from skae.evaluation._predict.model import clip_transformer
 from skae.evaluation._predict.networks import Network
-from skae.speech import DenoisedFeatures, SpeakerScaler, TwoStageClassifier
+from skae.speech import DenoisedFeatures, SpeakerScaler, TwoStageClassifier, transformers_of
 
 #: Its "kind", the "name" of its class, and the facts that such a kind has.
 Step = dict[str, Any]
@@ -50,7 +49,7 @@ def _describe(step: BaseEstimator, role: str) -> Iterator[Step]:
 
 def _measuring(step: ClipTransformer | DenoisedFeatures) -> Iterator[Step]:
     """It is not fitted if it is a parameter of an estimator that fits clones of it."""
-    transformer = getattr(step, "transformer_", None) or clip_transformer(step)
+    transformer = getattr(step, "transformer_", None) or transformers_of(step)[0]
     is_embedding = isinstance(transformer, SpeechEmbedding)
     yield {
         "kind": "features",

@@ -17,7 +17,7 @@ from skae.evaluation._predict.answers import predict, predict_category
 from skae.evaluation._predict.baselines import NOT_DENOISED, fit_baselines, fit_linear
 from skae.evaluation._predict.description import describe
 from skae.evaluation._predict.importance import find_families, without_each
-from skae.evaluation._predict.model import Model, ends_on_recordings
+from skae.evaluation._predict.model import ends_on_recordings, fit_clone
 from skae.evaluation._predict.networks import LINEAR_PART, has_linear_baseline, parts_alone
 from skae.evaluation._predict.numbers import standardise
 from skae.evaluation._predict.task import Outcome, Predictions, Task
@@ -28,12 +28,13 @@ from skae.speech import DenoisedFeatures, SpeakerScaler
 def predict_fold(task: Task, train: Array, test: Array, keep_model: bool) -> Outcome:
     with task.measurements, _failures_to_converge() as failures:
         model, seen = _fit(task, train, test) if len(train) else (task.model, None)
-        unseen = model.measure(take_rows(task.X, test))
-        found = {"label": predict(model.rest, unseen, task.targets["label"])}
+        *before, rest = steps_of(model, to_fit=True)
+        unseen = transform_through(before, take_rows(task.X, test))
+        found = {"label": predict(rest, unseen, task.targets["label"])}
 
         # A search or a frozen model may hold more steps. All that follows is about the last.
-        *within, last = steps_of(model.rest)
-        steps, unseen = [*model.measuring, *within, last], transform_through(within, unseen)
+        *within, last = steps_of(rest)
+        steps, unseen = [*before, *within, last], transform_through(within, unseen)
         seen = None if seen is None else transform_through(within, seen)
         found |= predict_category(last, unseen, task.targets)
         if task.baselines:
@@ -44,19 +45,18 @@ def predict_fold(task: Task, train: Array, test: Array, keep_model: bool) -> Out
         if seen is not None and (task.baselines or task.shuffles):
             with one_blas_thread():
                 _add_baselines(task, found, steps, (train, test), (seen, unseen))
-    searches = [*model.measuring, model.rest]
-    chosen = [step.best_params_ for step in searches if hasattr(step, "best_params_")]
-    kept = (model.whole, unseen) if keep_model else (None, None)
+    chosen = [step.best_params_ for step in (*before, rest) if hasattr(step, "best_params_")]
+    kept = (model, unseen) if keep_model else (None, None)
     return Outcome(found, failures, chosen, [describe(steps)], *kept)
 
 
-def _fit(task: Task, train: Array, test: Array) -> tuple[Model, Matrix]:
+def _fit(task: Task, train: Array, test: Array) -> tuple[BaseEstimator, Matrix]:
     y, category = task.targets["label"].values[train], task.targets.get("category")
     categories = category.values[train] if category else None
     pool = task.unlabelled
     others = take_rows(pool.X, pool.allowed(task.units[test])) if pool else []
     X = take_rows(task.X, train)
-    return task.model.fit(X, y, task.units[train], categories, task.seed, others)
+    return fit_clone(task.model, X, y, task.units[train], categories, others, task.seed)
 
 
 @contextmanager

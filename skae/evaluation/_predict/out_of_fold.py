@@ -9,8 +9,7 @@ from skae._utils.progress import track
 from skae._utils.typing import Array
 from skae.evaluation._predict.folds import Folds
 from skae.evaluation._predict.one_fold import predict_fold
-from skae.evaluation._predict.target import Target
-from skae.evaluation._predict.task import Outcome, Predictions, Task
+from skae.evaluation._predict.task import Outcome, Predictions, Target, Task
 
 
 def cross_validate(task: Task, folds: Folds, n_jobs: int | None, progress: str = "") -> Outcome:

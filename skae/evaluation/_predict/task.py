@@ -4,14 +4,40 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skae._utils.typing import Array, Matrix
 from skae.audio import Measurements
 from skae.evaluation._predict.description import Step
 from skae.evaluation._predict.importance import Families
-from skae.evaluation._predict.model import Model
-from skae.evaluation._predict.target import Target
+from skae.evaluation._statistics.metrics import AverageRecall, Concordance, RowMetric
+
+
+@dataclass(frozen=True)
+class Target:
+    """Each row's label or rating."""
+
+    values: Array
+    #: The labels that are scored, sorted. None for ratings.
+    classes: Array | None
+
+    @property
+    def codes(self) -> Array:
+        return self.encode(self.values)
+
+    @property
+    def metric(self) -> RowMetric:
+        return Concordance() if self.classes is None else AverageRecall(len(self.classes))
+
+    def encode(self, values: Array) -> Array:
+        """Ratings as floats. Labels as positions in `classes`, and -1 for any other."""
+        if self.classes is None:
+            return np.ravel(values).astype(float)
+        return pd.Index(self.classes).get_indexer(np.ravel(values))
+
+    def decode(self, codes: Array) -> Array:
+        return codes if self.classes is None else self.classes[codes]
 
 
 @dataclass(frozen=True)
@@ -33,7 +59,7 @@ class Unlabelled:
 class Task:
     """A model, its input, and what it is to predict: "label", and perhaps "category"."""
 
-    model: Model
+    model: BaseEstimator
     X: Matrix
     targets: Mapping[str, Target]
     #: Each row's speaker, or the row itself where speakers are ignored.

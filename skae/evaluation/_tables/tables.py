@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skae._utils.indexing import indexable, n_rows
+from skae._utils.indexing import indexable, n_rows, take_rows
 from skae._utils.speakers import is_constant_per_speaker
 from skae._utils.tables import format_table
 from skae._utils.typing import Array, Matrix
@@ -18,7 +18,9 @@ from skae._utils.wording import some_of
 from skae.audio import Segment, parse_recordings, readable_measures
 from skae.evaluation._checks.covariates import Covariates, find_unreadable
 from skae.evaluation._checks.finding import Finding
-from skae.evaluation._groups import (
+from skae.evaluation._per_speaker import SpeakerDecisions
+from skae.evaluation._result import Evaluation
+from skae.evaluation._tables.groups import (
     as_categories,
     compare_groups,
     group_of_each,
@@ -26,12 +28,9 @@ from skae.evaluation._groups import (
     pairs_of,
     read_groups,
 )
-from skae.evaluation._inputs import Table
-from skae.evaluation._participants import all_covariates, are_children, describe_groups, durations
-from skae.evaluation._per_speaker import SpeakerDecisions
-from skae.evaluation._recall_by_group import recall_by_group
-from skae.evaluation._result import Evaluation
-from skae.evaluation._visits import (
+from skae.evaluation._tables.participants import all_covariates, are_children, describe_groups
+from skae.evaluation._tables.recall import recall_by_group
+from skae.evaluation._tables.visits import (
     check_sorting,
     compare_sorting,
     conversation_measures,
@@ -202,10 +201,11 @@ def make_tables(
     predictions, size = result.predictions, n_rows(X := indexable(X))
     if (tested := predictions.index).max() >= size:
         raise ValueError(f"X must be the rows that were evaluated, but it has only {size}.")
-    rows = _tested_rows(X, predictions["recording"])
     amounts = pd.DataFrame({"clips": 1}, range(len(tested)))
-    if not isinstance(rows, pd.DataFrame):
-        amounts["seconds"] = durations(rows)
+    if result.seconds is None:
+        rows = pd.DataFrame(X).iloc[tested].infer_objects().select_dtypes(["number", "bool"])
+    else:
+        rows, amounts["seconds"] = take_rows(parse_recordings(X)[0], tested), result.seconds
     paths = pd.Series([x.path if isinstance(x, Segment) else None for x in rows], dtype=object)
     if paths.count() == len(tested):
         heard = pd.DataFrame({"path": paths, "speaker": predictions["speaker"].to_numpy()})
@@ -264,15 +264,6 @@ def make_tables(
         kinds = {"voice": differences} | ({} if talk.empty else {"conversation": compare(talk)})
         differences = pd.concat([x.assign(about=about) for about, x in kinds.items()])
     return replace(tables, group_differences=differences, adjusted_for=list(known), notes=notes)
-
-
-def _tested_rows(X: Matrix, names: pd.Series) -> pd.DataFrame | list[object]:
-    """Recordings, or a table's numbers. The names that the evaluation gave them tell which."""
-    tested = names.index
-    if names.iloc[0] != Table(X).names[tested[0]]:
-        recordings = parse_recordings(X)[0]
-        return [recordings[row] for row in tested]
-    return pd.DataFrame(X).iloc[tested].infer_objects().select_dtypes(["number", "bool"])
 
 
 def _groups(groups: pd.Series | None, speakers: Array) -> tuple[pd.Series, list[str]]:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from skae._utils.wording import some_of
 from skae.evaluation._checks.finding import Finding
-from skae.evaluation._groups import compare_groups
+from skae.evaluation._tables.groups import compare_groups
 
 #: These tell of the sorting and not of the child. All are in per cent.
 _OF_SORTING = "unassigned (% of the speech)", "declined (% of the sound)", "check (%)", "failed (%)"

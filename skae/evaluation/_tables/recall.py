@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from skae._utils.typing import Array
-from skae.evaluation._groups import pairs_of
 from skae.evaluation._result import Evaluation
 from skae.evaluation._statistics.inference import Sample
 from skae.evaluation._statistics.metrics import AverageRecall
+from skae.evaluation._tables.groups import pairs_of
 
 _COLUMNS = "speakers recall reference_speakers reference_recall difference low high".split()
 

@@ -1,26 +1,13 @@
 """Who took part in a study, group by group."""
 
-import functools
-from collections.abc import Sequence
-
 import pandas as pd
 
 from skae._utils.names import header_key, in_order, is_called
 from skae._utils.typing import Array, Matrix
-from skae.audio import Segment, audio_duration
 from skae.evaluation._checks.covariates import Covariates, read_covariates
 
 #: In years. From about this age on, a boy's formants are a man's.
 _END_OF_CHILDHOOD = 14
-
-
-def durations(recordings: Sequence[object]) -> list[float]:
-    """A file's header is read once, however many segments it has."""
-    of_file = functools.cache(audio_duration)
-    return [
-        min(x.end, of_file(x.path)) - x.start if isinstance(x, Segment) else audio_duration(x)
-        for x in recordings
-    ]
 
 
 def all_covariates(given: Covariates, X: Matrix) -> pd.DataFrame:
