@@ -42,6 +42,13 @@ def test_evaluate_writes_results_that_agree(evaluated):
     assert f"'{FORMULA}" in set(table.label)
 
 
+def test_the_networks_other_figures_come_on_request(sheet, evaluated, tmp_path):
+    run("evaluate", sheet, "--out", tmp_path, "--all-figures", *OPTIONS)
+    usual, every = ({x.name for x in out.glob("figures/*.svg")} for out in (evaluated, tmp_path))
+    assert usual < every
+    assert len(every) == 21
+
+
 def test_evaluate_measures_a_clip_once_without_a_cache(corpus, empty_cache):
     rows, options = corpus.select(range(32)), ModelOptions(denoise=False, settings=SMALL)
     with mock.patch.object(_acoustic, "_measure", wraps=_acoustic._measure) as measure:
@@ -77,7 +84,7 @@ def test_the_report_in_a_browser(evaluated, tmp_path):
     assert (
         sum(x.startswith("data:image/svg") for x in links)
         == len(list(evaluated.glob("figures/*.svg")))
-        == 21
+        == 11
     )
     assert all(link.startswith(("data:", "#")) for link in links)
     assert "script" not in dict(tags)

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
-from simulation import LABELS, World
-from sklearn.linear_model import Ridge
+from simulation import World
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
@@ -84,18 +82,24 @@ def test_one_tested_speaker_shows_nothing(labels):
     assert result.interval[0] <= result.chance < 0.9 < result.interval[1]
 
 
-@pytest.mark.slow
-@given(st.sampled_from(list(LABELS)), st.integers(5, 9), st.floats(0, 3), st.integers(0, 99))
-def test_verdict_p_and_interval_agree(labels, n_speakers, signal, seed):
-    X, y, speakers = World(labels, signal).draw(np.random.default_rng(seed), n_speakers)
-    model = Ridge() if y.dtype.kind == "f" else GaussianNB()
-    result = evaluate(model, X[:, :5], y, speakers=speakers, cv=3, n_permutations=39 + seed)
-    (low, high), chance, pooled = result.interval, result.chance, result.per_speaker
-    assert low <= result.score <= high
-    assert low <= chance or result.p_value < 0.05
-    if pooled:
-        assert pooled.p_value == result.p_value
-        low, chance = (
-            (pooled.ccc_interval[0], 0) if y.dtype.kind == "f" else (pooled.auc_interval[0], 0.5)
-        )
-    assert result.verdict.startswith("above") == (result.p_value < 0.05) == (low > chance)
+@pytest.mark.parametrize("lead", [0.0, 0.6, 1.2])
+def test_on_a_held_out_set_p_is_that_of_the_exact_rank_test(lead):
+    y, sides = np.arange(60) % 2, np.repeat(["train", "test"], [36, 24])
+    X = np.random.default_rng(1).normal(np.where(sides == "test", lead, 3) * y)[:, None]
+    options = {"speakers": range(60), "cv": sides, "n_permutations": 9999}
+    result = evaluate(LogisticRegression(), X, y, **options)
+    cases, controls = (X[(sides == "test") & (y == label), 0] for label in (1, 0))
+    exact = stats.mannwhitneyu(cases, controls, alternative="greater", method="exact")
+    assert result.per_speaker.auc == pytest.approx(exact.statistic / 12**2)
+    assert result.p_value == pytest.approx(exact.pvalue, abs=4 * np.sqrt(exact.pvalue / 9999))
+    assert result.verdict.startswith("above") == (exact.pvalue < 0.05)
+
+
+def test_with_many_speakers_the_interval_is_students():
+    rng = np.random.default_rng(0)
+    speakers, y = np.divmod(np.arange(3000), 12)
+    X = 2 * rng.uniform(size=(250, 1))[speakers] * np.eye(3)[y % 3] + rng.normal(size=(3000, 3))
+    sides = np.where(speakers < 50, "train", "test")
+    result = evaluate(GaussianNB(), X, y % 3, speakers=speakers, cv=sides, n_permutations=99)
+    expected = stats.ttest_1samp(result.recall_per_speaker, 0).confidence_interval()
+    assert result.interval == pytest.approx(expected, abs=0.002)
