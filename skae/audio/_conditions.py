@@ -127,7 +127,7 @@ def find_copies(recordings: Recordings, *, cache: bool = True, n_jobs: int | Non
 
 def heard_seconds(recordings: Recordings, cache: bool) -> Array:
     """The length of each, as it was decoded."""
-    return _measure(parse_clips(recordings, RATE)[0], cache, None)[:, -1].astype(float).round(4)
+    return _measure(parse_clips(recordings, RATE)[0], cache, None)[:, -1].astype(float)
 
 
 def _measure(clips: Sequence[Clip], cache: bool, n_jobs: int | None) -> Array:

@@ -11,13 +11,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
-from skae._utils.composition import contains, steps_of
+from skae._utils.composition import contains, fitted_parts, steps_of
 from skae._utils.indexing import indexable, join_rows, n_rows
 from skae._utils.speakers import with_speakers
 from skae._utils.typing import Array, Matrix
 from skae.audio import (
     AcousticFeatures,
     AudioError,
+    ClipTransformer,
     Segment,
     find_copies,
     heard_seconds,
@@ -119,8 +120,8 @@ def read_recordings(
         found = clone(features).fit(recordings).measure(recordings)
         numbers = np.full((len(recordings), found.rows.shape[1]), np.nan)
         numbers[found.kept] = found.rows
-    everything, cache = [*recordings, *unlabelled], all(x.cache for x in own)
-    scored = [recordings[row] for row in tested]
+    everything, scored = [*recordings, *unlabelled], [recordings[row] for row in tested]
+    cache = all(x.cache for x in (*own, *fitted_parts(model, ClipTransformer)))
     return Facts(
         [f"signal {at}" if isinstance(x, tuple) else str(x) for at, x in enumerate(recordings)],
         pd.DataFrame(numbers if own else numbers[:, :0]),

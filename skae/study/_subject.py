@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.frozen import FrozenEstimator
 
-from skae._utils.composition import fitted_parts, parts
+from skae._utils.composition import fitted_parts
 from skae._utils.options import as_list
 from skae._utils.typing import Array, Matrix
 from skae.audio import ClipTransformer
@@ -34,7 +34,7 @@ class Subject:
     def of(cls, model: object, design: Design, run: Run, random_state: int) -> Self:
         if isinstance(model, Path):
             saved = load(model)
-            run.configure([*parts(saved), *fitted_parts(saved, ClipTransformer)])
+            run.configure(fitted_parts(saved, ClipTransformer))
             columns = list(getattr(saved, "feature_names_in_", ()))
             return cls(FrozenEstimator(saved), ModelOptions(), columns, [model])
         if not isinstance(model, ModelOptions | None):
