@@ -8,9 +8,8 @@ from skae.audio._embedding import SpeechEmbedding
 from skae.audio._io.cache import cache_directory, clear_cache
 from skae.audio._io.clips import find_overlaps, parse_recordings
 from skae.audio._io.errors import AudioError
-from skae.audio._io.load import audio_duration, load_audio
+from skae.audio._io.load import audio_duration, find_windows, load_audio, split_windows
 from skae.audio._io.segment import Segment
-from skae.audio._io.windows import find_windows, split_windows
 from skae.audio._listen import find_unusable
 from skae.audio._listen import listen as listen
 from skae.audio._log_mel import LogMelPatch

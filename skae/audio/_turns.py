@@ -139,7 +139,7 @@ def measure_spans(stream: Stream, spans: Array, measure: Callable[[Array], T]) -
     """What `measure` gives for each span's samples, from one pass; None for digital silence."""
     results: list[T | None] = [None] * len(spans)
     with one_blas_thread():
-        for at, samples in read_spans(stream, spans.tolist(), RATE) if len(spans) else ():
+        for at, samples in read_spans(stream, spans.tolist(), RATE):
             if not isinstance(samples, UnusableError):
                 results[at] = measure(samples)
             elif not isinstance(samples, SilenceError):

@@ -128,11 +128,8 @@ def _one_channel(stream: Stream, channel: int) -> Stream:
 def check_header(clip: Clip) -> None:
     """Refuse what can be ruled out without reading the samples."""
     with open_clip(clip) as stream:
-        check_span(*span(clip), stream)
-
-
-def check_span(start: float, end: float, stream: Stream) -> None:
-    check_length(min(end, stream.seconds or 0) - start)
+        start, end = span(clip)
+        check_length(min(end, stream.seconds or 0) - start)
 
 
 def check_within(start: float, end: float, seconds: float) -> None:

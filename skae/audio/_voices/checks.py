@@ -6,7 +6,8 @@ import numpy as np
 
 from skae._utils.typing import Array
 from skae.audio._voices.pieces import UNKNOWN
-from skae.audio._voices.sorting import Sorter, Speech, smoothed
+from skae.audio._voices.sorting import smoothed, sort
+from skae.audio._voices.space import Directions, Speech
 
 #: A visit passes if this share of each person's hidden marks, on average, is given to them. What
 #: is left unassigned counts as a guess.
@@ -49,13 +50,13 @@ def _sort_and_check(visits: dict[int, Speech]) -> dict[int, Sorted]:
     """Sort with all the marks, and three times more without a third of them."""
     if not visits:
         return {}
-    sorter, known = Sorter(speech := list(visits.values())), [x.known for x in visits.values()]
-    thirds = list(map(_thirds, speech))
-    trials = [
-        sorter.sort([np.where(y == third, UNKNOWN, x) for x, y in zip(known, thirds, strict=True)])
-        for third in range(3)
-    ]
-    results = zip(speech, thirds, sorter.sort(known), zip(*trials, strict=True), strict=True)
+    directions, thirds = Directions(speech := list(visits.values())), list(map(_thirds, speech))
+    trials = []
+    for third in range(3):
+        pairs = zip(speech, thirds, strict=True)
+        hidden = [x._replace(known=np.where(y == third, UNKNOWN, x.known)) for x, y in pairs]
+        trials.append(sort(hidden, directions))
+    results = zip(speech, thirds, sort(speech, directions), zip(*trials, strict=True), strict=True)
     return {at: _judged(*result) for at, result in zip(visits, results, strict=True)}
 
 
@@ -93,7 +94,7 @@ def _can_teach(teachers: dict[int, tuple[Speech, Array]]) -> bool:
     }
     if len(speech := list(taught.values())) < _FEWEST_TEACHERS:
         return False
-    found = zip(taught, speech, Sorter(speech).sort([x.known for x in speech]), strict=True)
+    found = zip(taught, speech, sort(speech, Directions(speech)), strict=True)
     n_well = sum(_purity(*teachers[at], _numbered(x, y)) >= _PURE for at, x, y in found)
     return n_well >= max(_FEWEST_TEACHERS, (1 - _MOST_WRONG) * len(speech))
 

@@ -19,9 +19,8 @@ from skae.audio._io.sources import END_SLACK
 from skae.audio._measurements import remembered
 from skae.audio._speech_detection import DETECTION_VERSION
 from skae.audio._voices.checks import PASS, sort_checked
-from skae.audio._voices.pieces import DECLINED, UNKNOWN, Pieces, find_pieces
-from skae.audio._voices.sorting import Speech
-from skae.audio._voices.space import place
+from skae.audio._voices.pieces import DECLINED, Pieces, find_pieces
+from skae.audio._voices.space import Speech, place
 from skae.audio._voices.visit import Visit
 
 #: Part of the cache's keys. Raise it when the pieces change.
@@ -124,7 +123,7 @@ def sort_voices(recordings: Sequence[Heard]) -> list[Visit]:
     spoken = {at: x.pieces for at, x in enumerate(recordings) if (x.pieces.mark != DECLINED).any()}
     with one_blas_thread():
         points = zip(spoken, place(list(spoken.values())), strict=True)
-        speech = [_speech(spoken[at], x, marks[at][:, 2].astype(int)) for at, x in points]
+        speech = [Speech.of(spoken[at], x, marks[at][:, 2]) for at, x in points]
         found = dict(zip(spoken, sort_checked(speech), strict=True))
     visits = []
     for at, (_, _, pieces) in enumerate(recordings):
@@ -133,16 +132,6 @@ def sort_voices(recordings: Sequence[Heard]) -> list[Visit]:
             voices[pieces.mark != DECLINED], check = found[at]
         visits.append(Visit.of(names, marks[at], pieces, voices, check))
     return visits
-
-
-def _speech(pieces: Pieces, points: Array, marked_as: Array) -> Speech:
-    is_speech = pieces.mark != DECLINED
-    mark, dip, seconds = (
-        x[is_speech] for x in (pieces.mark, pieces.dip, pieces.end - pieces.start)
-    )
-    voices, positions = np.unique(marked_as, return_inverse=True)
-    phrase = np.where(mark == UNKNOWN, np.isinf(dip).cumsum(), mark)
-    return Speech(points, seconds, dip, phrase, voices, np.append(positions, UNKNOWN)[mark])
 
 
 def _checked(marks: Mapping[str, ArrayLike], clip: Clip) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from skae._utils.typing import Array
 from skae.audio._voices.pieces import UNKNOWN
-from skae.audio._voices.space import PAUSE_DB, Directions
+from skae.audio._voices.space import PAUSE_DB, Directions, Speech
 
 _N_ROUNDS = 10
 #: A piece is assigned if one voice is so probable.
@@ -23,26 +23,6 @@ _HEAD_START = 1.0
 _MODESTY = 0.2
 #: Where the level does not dip at all, the voice is drawn anew with this probability.
 _NO_DIP = 0.06
-
-
-class Speech(NamedTuple):
-    """The pieces of one visit."""
-
-    #: From `place`.
-    points: Array
-    seconds: Array
-    dip: Array
-    #: Those of one phrase, or of one mark, have one number.
-    phrase: Array
-    #: The numbers by which the study knows this visit's voices.
-    voices: Array
-    #: The position among those of the voice that each piece is marked as, or `UNKNOWN`.
-    known: Array
-
-    @property
-    def marked(self) -> Array:
-        """A column for each voice."""
-        return self.known[:, None] == np.arange(len(self.voices))
 
 
 class _Outcome(NamedTuple):
@@ -67,38 +47,28 @@ class _Outcome(NamedTuple):
         return np.log(self.distance * likelihood + 1e-300)
 
 
-class Sorter:
-    """Sorts these visits as often as is asked, with whichever of their marks."""
+def sort(visits: list[Speech], directions: Directions) -> list[Array]:
+    """For each piece the position of its voice, or `UNKNOWN` if that is not sure."""
+    starts = [None, *range(max(len(x.voices) for x in visits))]
+    outcomes = zip(*(_self_trained(visits, directions, x) for x in starts), strict=True)
+    return list(map(_assigned, visits, outcomes))
 
-    def __init__(self, visits: list[Speech]) -> None:
-        self.visits = visits
-        self.directions = Directions(
-            [x.points for x in visits], [x.seconds for x in visits], [x.phrase for x in visits]
-        )
 
-    def sort(self, known: list[Array]) -> list[Array]:
-        """For each piece the position of its voice, or `UNKNOWN` if that is not sure."""
-        visits = [x._replace(known=y) for x, y in zip(self.visits, known, strict=True)]
-        starts = [None, *range(max(len(x.voices) for x in visits))]
-        outcomes = zip(*(self._self_trained(visits, x) for x in starts), strict=True)
-        return [_assigned(visit, own) for visit, own in zip(visits, outcomes, strict=True)]
-
-    def _self_trained(self, visits: list[Speech], most: int | None) -> list[_Outcome]:
-        """`most` is the position of the voice that is first taken to say all that is unmarked."""
-        favoured = [np.arange(len(x.voices)) == most for x in visits]
-        pairs = list(zip(visits, favoured, strict=True))
-        beliefs = [_first_beliefs(x, y) for x, y in pairs]
-        are_guessed = [(x.known[:, None] == UNKNOWN) & ~y for x, y in pairs]
-        # Beside the marks, its own verdicts count for a little more in each round.
-        for trust in np.arange(_N_ROUNDS) / _N_ROUNDS + 1e-3:
-            weights = [x * np.where(y, trust, 1) for x, y in zip(beliefs, are_guessed, strict=True)]
-            scores = self.directions.scores(weights, [x.voices for x in visits])
-            outcomes = list(map(_outcome, visits, scores, beliefs))
-            beliefs = [
-                _shares(outcome.probabilities(x) * np.exp(_HEAD_START * y))
-                for outcome, (x, y) in zip(outcomes, pairs, strict=True)
-            ]
-        return outcomes
+def _self_trained(visits: list[Speech], directions: Directions, most: int | None) -> list[_Outcome]:
+    """`most` is the position of the voice that is first taken to say all that is unmarked."""
+    favoured = [np.arange(len(x.voices)) == most for x in visits]
+    pairs = list(zip(visits, favoured, strict=True))
+    beliefs = [_first_beliefs(x, y) for x, y in pairs]
+    are_guessed = [(x.known[:, None] == UNKNOWN) & ~y for x, y in pairs]
+    # Beside the marks, its own verdicts count for a little more in each round.
+    for trust in np.arange(_N_ROUNDS) / _N_ROUNDS + 1e-3:
+        weights = [x * np.where(y, trust, 1) for x, y in zip(beliefs, are_guessed, strict=True)]
+        outcomes = list(map(_outcome, visits, directions.scores(weights), beliefs))
+        beliefs = [
+            _shares(outcome.probabilities(x) * np.exp(_HEAD_START * y))
+            for outcome, (x, y) in zip(outcomes, pairs, strict=True)
+        ]
+    return outcomes
 
 
 def _first_beliefs(visit: Speech, favoured: Array) -> Array:

@@ -1,11 +1,12 @@
 """Where the pieces of a study's speech lie, and the directions in which its voices differ."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from skae._utils.typing import Array
-from skae.audio._voices.pieces import DECLINED, Pieces
+from skae.audio._voices.pieces import DECLINED, UNKNOWN, Pieces
 
 _N_AXES = 100
 #: Where the level dips by so many dB, the next voice may be anybody's.
@@ -15,6 +16,35 @@ _N_PAIRS = 200
 #: In seconds of speech: what it takes to move the study's directions, and a visit's away from them.
 _STUDY_RIDGE, _VISIT_RIDGE = 300.0, 100.0
 _N_FOLDS = 12
+
+
+class Speech(NamedTuple):
+    """The pieces of one visit that are speech."""
+
+    #: From `place`.
+    points: Array
+    seconds: Array
+    dip: Array
+    #: Those of one phrase, or of one mark, have one number.
+    phrase: Array
+    #: The numbers by which the study knows this visit's voices.
+    voices: Array
+    #: The position among those of the voice that each piece is marked as, or `UNKNOWN`.
+    known: Array
+
+    @classmethod
+    def of(cls, pieces: Pieces, points: Array, marked_as: Array) -> "Speech":
+        """`marked_as` has the study's number for the voice of each mark."""
+        kept = pieces.mark != DECLINED
+        mark, dip, seconds = pieces.mark[kept], pieces.dip[kept], (pieces.end - pieces.start)[kept]
+        voices, positions = np.unique(marked_as.astype(int), return_inverse=True)
+        phrase = np.where(mark == UNKNOWN, np.isinf(dip).cumsum(), mark)
+        return cls(points, seconds, dip, phrase, voices, np.append(positions, UNKNOWN)[mark])
+
+    @property
+    def marked(self) -> Array:
+        """A column for each voice."""
+        return self.known[:, None] == np.arange(len(self.voices))
 
 
 def place(visits: Sequence[Pieces]) -> list[Array]:
@@ -50,31 +80,28 @@ class Directions:
     """A ridge regression for each visit, which is drawn towards one for the whole study.
 
     No phrase has a say in its own scores, or it would only confirm what it was first taken for.
-
-    `points` are from `place`, with their `seconds` and the numbers of their `phrases`.
     """
 
-    def __init__(self, points: list[Array], seconds: list[Array], phrases: list[Array]) -> None:
-        self.seconds, self.folds = seconds, [x % _N_FOLDS for x in phrases]
-        self.points = [
-            x - np.average(x, 0, w).astype("f4") for x, w in zip(points, seconds, strict=True)
-        ]
-        self.shrinkers, eye = [], np.eye(points[0].shape[1])
-        for rows, weights, folds in zip(self.points, seconds, self.folds, strict=True):
+    def __init__(self, visits: list[Speech]) -> None:
+        self.seconds, self.voices = [x.seconds for x in visits], [x.voices for x in visits]
+        self.folds = [x.phrase % _N_FOLDS for x in visits]
+        self.points = [x.points - np.average(x.points, 0, x.seconds).astype("f4") for x in visits]
+        self.shrinkers, eye = [], np.eye(self.points[0].shape[1])
+        for rows, weights, folds in zip(self.points, self.seconds, self.folds, strict=True):
             scatters = [rows.T * (weights * (folds != x)) @ rows for x in range(_N_FOLDS)]
             shrinker = np.linalg.inv(np.array(scatters) / _VISIT_RIDGE + eye)
             self.shrinkers.append(shrinker.astype("f4"))
         scatter = _VISIT_RIDGE * sum(eye - x for x in self.shrinkers)
         self.pooler = np.linalg.inv(scatter + _STUDY_RIDGE * eye).astype("f4")
 
-    def scores(self, beliefs: list[Array], voices: list[Array]) -> list[Array]:
-        """`beliefs` have a column for each of a visit's `voices`, numbered alike in all."""
+    def scores(self, beliefs: list[Array]) -> list[Array]:
+        """`beliefs` have a column for each of a visit's voices."""
         contrasts = [self._contrasts(at, x) for at, x in enumerate(beliefs)]
-        pooled = np.zeros((*self.pooler.shape[:2], max(map(max, voices)) + 1), "f4")
-        for shrinker, own, which in zip(self.shrinkers, contrasts, voices, strict=True):
+        pooled = np.zeros((*self.pooler.shape[:2], max(map(max, self.voices)) + 1), "f4")
+        for shrinker, own, which in zip(self.shrinkers, contrasts, self.voices, strict=True):
             pooled[..., which] += shrinker @ own
         shared, found = self.pooler @ pooled, []
-        for at, which in enumerate(voices):
+        for at, which in enumerate(self.voices):
             directions = self.shrinkers[at] @ (contrasts[at] / _VISIT_RIDGE + shared[..., which])
             scores = (self.points[at] @ directions)[self.folds[at], np.arange(len(self.folds[at]))]
             found.append(scores - scores.mean(axis=1, keepdims=True))
