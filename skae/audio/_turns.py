@@ -56,7 +56,8 @@ def find_turns(source: Any, *, pause: float = PAUSE, longest: float = LONGEST) -
     Parameters
     ----------
     source : str, Path, Segment or tuple of (array, int)
-        As for :func:`load_audio`, but of any length. It is never held in memory as a whole.
+        As for :func:`load_audio`, but of any length. It is never held in memory as a whole:
+        compressed sound is decoded into a temporary file, if there is room.
     pause : float, default=1.5
         The silence that ends any turn, in seconds.
     longest : float, default=20.0

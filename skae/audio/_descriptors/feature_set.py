@@ -51,6 +51,7 @@ def describe(speech: Array, edition: Edition) -> Iterator[Features]:
     """Every feature of one clip's speech."""
     speech, pauses = without_pauses(speech) if edition.is_robust else (speech, np.empty(0))
     sound, voice = measure_contours(speech, edition)
+    del speech  # without its pauses it is a copy, which may be hours long
     pitch, loudness = voice.row("pitch"), sound.row("loudness")
     voiced = np.isfinite(pitch)
     yield from _voice_features(voice, voiced, loudness, edition)

@@ -52,7 +52,7 @@ def find_voices(source: Any, marks: Mapping[str, ArrayLike], *, cache: bool = Tr
     Parameters
     ----------
     source : str, Path, Segment or tuple of (array, int)
-        As for :func:`load_audio`. A file may be of any length, and is never in memory as a whole.
+        As for :func:`find_turns`. A file may be of any length, and is never in memory as a whole.
     marks : mapping of str to array-like of shape (n_turns, 2)
         For each of at least two people, the start and end of about three of their turns, in
         seconds from the start of the file. Whole sentences in different moods serve best.
