@@ -27,7 +27,7 @@ _SOUND = ["path", "channel", "start", "end"]
 
 
 def check(listing: Listing, options: LoadOptions) -> Corpus:
-    """Sound rows, in which one label, speaker or category has one spelling.
+    """Rows without faults, in which one label, speaker or category has one spelling.
 
     Where no labels are read, a stretch that is listed twice is no fault, and counts once.
     """
@@ -35,14 +35,17 @@ def check(listing: Listing, options: LoadOptions) -> Corpus:
         _leave_out_points(listing)
         _check_times(listing, options.allow_missing)
     ignored = [x for x in ("speaker", "category") if options.wanted[x] is False]
-    if not options.read_labels:
-        listing.refuse_faults()
-        table = listing.table
-        if "path" in table:
-            table = table.filter([*_SOUND, *{"speaker"} - set(ignored)])
-        if "start" in table:
-            table = table.drop_duplicates(list(table.filter(_SOUND)))
-        return Corpus(table)
+    if options.read_labels:
+        return _with_roles(listing, options, ignored)
+    listing.refuse_faults()
+    table, sound = listing.table, [x for x in _SOUND if x in listing.table]
+    if "path" in table:
+        table = table[[x for x in table if x in (*sound, "speaker") and x not in ignored]]
+    return Corpus(table.drop_duplicates(sound) if "start" in table else table)
+
+
+def _with_roles(listing: Listing, options: LoadOptions, ignored: list[str]) -> Corpus:
+    """A listing without a column of labels is to get them from elsewhere."""
     needs_labels = "label" in listing.table and not options.allow_unlabelled
     table = listing.table.drop(columns=ignored, errors="ignore")
     listing.table = table.assign(label=table.get("label", ""))
@@ -93,8 +96,10 @@ def _leave_out_points(listing: Listing) -> None:
 
 
 def _check_times(listing: Listing, allow_past_end: bool) -> None:
-    length = cache(length_of)
-    for row, path, start, end in _located(listing).filter(["path", "start", "end"]).itertuples():
+    length, table = cache(length_of), listing.table
+    for row, path, start, end in zip(table.index, table.path, table.start, table.end, strict=True):
+        if path is None or math.isnan(start + end):  # the reader has noted why
+            continue
         seconds = math.inf if allow_past_end else length(path)
         if start < 0:
             listing.add_fault(row, f"the segment starts at {start:.10g} s, before the recording")

@@ -1,6 +1,7 @@
 """A set of labelled recordings."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -317,6 +318,14 @@ def with_notes(corpus: Corpus, *sentences: str) -> Corpus:
     for sentence in sentences:
         notes.warning(sentence)
     return replace(corpus, left_out=(*corpus.left_out, *sentences))
+
+
+def with_warnings(corpus: Corpus, about: Path, *sentences: str) -> Corpus:
+    """The same for what may be a mistake in a file or a folder."""
+    for sentence in sentences:
+        warnings.warn(f"{about}: {sentence}", stacklevel=2)
+    named = (f"{about.absolute().name}: {sentence}" for sentence in sentences)
+    return replace(corpus, left_out=(*corpus.left_out, *named))
 
 
 def with_stretches(corpus: Corpus, times: Sequence[Array]) -> Corpus:

@@ -3,12 +3,9 @@
 import math
 import os
 import re
-import warnings
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skae._utils.cells import tidy
-from skae._utils.wording import some_of
 
 _STRAY_NAMES = (
     "__macosx",
@@ -123,22 +120,6 @@ def _not_read(file: Path) -> str:
 
 def folder_of(source: Path) -> Path:
     return source if source.is_dir() else source.parent
-
-
-def warn_left_out(
-    source: Path, recordings: Sequence[Path], used: Iterable[Path], why: str
-) -> tuple[str, ...]:
-    """Name the recordings that are not used, if any, and return what was said."""
-    if not recordings:
-        return ()
-    # The same name with another extension is the video that the sound was taken from.
-    known = {path.resolve().with_suffix("") for path in set(used) if is_recording(path)}
-    if not (left := [path for path in recordings if path.resolve().with_suffix("") not in known]):
-        return ()
-    names = some_of([os.path.relpath(path, folder_of(source)) for path in left], most=10)
-    message = f"{why} {len(left)} of the {len(recordings)} recordings here: {names}"
-    warnings.warn(f"{source}: {message}", stacklevel=2)
-    return (f"{source.absolute().name}: {message}",)
 
 
 def is_stray(name: str) -> bool:

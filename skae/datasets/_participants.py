@@ -1,6 +1,5 @@
 """A sheet with one row a person, or one a recording, joined to a corpus."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from skae._utils.names import header_key, is_called
 from skae._utils.speakers import one_id_each
 from skae._utils.wording import some_of
 from skae.datasets._check import check
-from skae.datasets._corpus import ROLES, Corpus
+from skae.datasets._corpus import ROLES, Corpus, with_warnings
 from skae.datasets._files import existing
 from skae.datasets._listing import Listing
 from skae.datasets._options import LoadOptions
@@ -72,7 +71,7 @@ class Participants:
             is_kept |= table["label"] == ""
         left = list(dict.fromkeys(names[~is_kept]))
         listed = table["speaker"][has_row] if "speaker" in (key, *facts) else ()
-        return replace(
+        joined = replace(
             corpus,
             table=table[is_kept].reset_index(drop=True),
             headers={**corpus.headers, **{x: self.headers[x] for x in roles}},
@@ -86,8 +85,22 @@ class Participants:
             participants=self.path,
             participants_rows=frozenset(theirs.index[is_used]),
             joined=tuple(name for name in table if name not in corpus.table),
-            left_out=(*corpus.left_out, *self._report(corpus, unheard, unlisted, left, varying)),
         )
+        unused = {
+            "{corpus} has no recording of {names}.": unheard,
+            "it has no row for {names}, so that speech is left out.": left,
+            "it has no row for {names}, so its columns are empty there.": [
+                x for x in unlisted if x not in left
+            ],
+            "one person's rows differ in {names}, so that is left out.": varying,
+        }
+        source = Path(corpus.name).absolute().name
+        said = [
+            text.format(corpus=source, names=some_of(x, most=_MOST_NAMED))
+            for text, x in unused.items()
+            if x
+        ]
+        return with_warnings(joined, self.path, *said)
 
     def _keys(self, corpus: Corpus) -> tuple[str, pd.Series, pd.Series]:
         """The role to join by, and its value in each row of the corpus and of the sheet."""
@@ -207,34 +220,6 @@ class Participants:
                 f"the pattern gives it to {corpus.table['speaker'][at]!r}. If the sheet is right, "
                 f'give `speaker_column="{header}"`. If not, mend or rename that column.'
             )
-
-    def _report(
-        self,
-        corpus: Corpus,
-        unheard: list[str],
-        unlisted: list[str],
-        left: list[str],
-        varying: list[str],
-    ) -> list[str]:
-        """Warn of rows, recordings and columns that are of no use, and return what was said."""
-        groups = {
-            "{corpus} has no recording of {names}.": unheard,
-            "it has no row for {names}, so that speech is left out.": left,
-            "it has no row for {names}, so its columns are empty there.": [
-                x for x in unlisted if x not in left
-            ],
-            "one person's rows differ in {names}, so that is left out.": varying,
-        }
-        messages = [
-            text.format(
-                corpus=Path(corpus.name).absolute().name, names=some_of(names, most=_MOST_NAMED)
-            )
-            for text, names in groups.items()
-            if names
-        ]
-        for message in messages:
-            warnings.warn(f"{self.path}: {message}", stacklevel=4)
-        return [f"{self.path.name}: {message}" for message in messages]
 
 
 def _files_of(corpus: Corpus, options: LoadOptions) -> pd.Series | None:

@@ -1,5 +1,6 @@
 """The one loader: from sheets, folders, annotation files and recordings to a corpus."""
 
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import pandas as pd
 
 from skae._utils.options import OptionError
 from skae._utils.speakers import one_id_each
+from skae._utils.wording import some_of
 from skae.datasets._annotations.find import READERS, AnnotationFinder, is_annotation, not_marked
 from skae.datasets._annotations.rows import list_marks, without_unlabelled
 from skae.datasets._annotations.tier import Annotation, has_label_tier, is_relevant
@@ -23,8 +25,9 @@ from skae.datasets._corpus import (
     stack_rows,
     whole_recordings,
     with_notes,
+    with_warnings,
 )
-from skae.datasets._files import existing, folder_of, list_recordings, unread_in, warn_left_out
+from skae.datasets._files import existing, folder_of, list_recordings, unread_in
 from skae.datasets._folder import apply_pattern, are_label_folders, list_names
 from skae.datasets._listing import Listing
 from skae.datasets._options import LoadOptions
@@ -132,8 +135,7 @@ class _Reader:
         listed = replace(self._checked(listing), sheet=sheet)
         if source.is_dir():
             why = f"{sheet.name} leaves out"
-            left = warn_left_out(source, list_recordings(source), listed.files, why)
-            listed = replace(listed, left_out=left)
+            listed = _naming_unused(listed, source, list_recordings(source), why)
         if not options.names_tiers:
             return listed
         if is_divided(listed) and not options.read_labels:
@@ -170,9 +172,8 @@ class _Reader:
             raise ValueError(
                 f"{listing.source}: none of the marked stretches has a label.{self._advice()}"
             )
-        files = tuple(dict.fromkeys(x.path for x in annotations))
-        left = warn_left_out(source, recordings, corpus.table["path"], "nothing is marked in")
-        return replace(corpus, annotations=files, left_out=left)
+        corpus = replace(corpus, annotations=tuple(dict.fromkeys(x.path for x in annotations)))
+        return _naming_unused(corpus, source, recordings, "nothing is marked in")
 
     def _from_names(self, source: Path, recordings: list[Path]) -> Corpus:
         options = self.options
@@ -212,6 +213,16 @@ class _Reader:
         if self.options.voice and not self.options.tier:
             advice += "\nFor labels from the annotation files, give `tier` too."
         return advice
+
+
+def _naming_unused(corpus: Corpus, source: Path, recordings: list[Path], why: str) -> Corpus:
+    # The same name with another extension is the video that the sound was taken from.
+    used = {path.resolve().with_suffix("") for path in set(corpus.table["path"])}
+    if not (left := [path for path in recordings if path.resolve().with_suffix("") not in used]):
+        return corpus
+    names = some_of([os.path.relpath(path, folder_of(source)) for path in left], most=10)
+    said = f"{why} {len(left)} of the {len(recordings)} recordings here: {names}"
+    return with_warnings(corpus, source, said)
 
 
 def _stacked(parts: list[Corpus], options: LoadOptions) -> Corpus:

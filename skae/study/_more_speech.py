@@ -120,7 +120,8 @@ def _read(source: str | os.PathLike[str], pattern: str | None, like: Corpus, run
 
 def _in_turns(corpus: Corpus, most: float, run: Run) -> Corpus:
     """With each whole recording of more than `most` seconds replaced by its turns."""
-    table = corpus.table.assign(path=[x.path.resolve() for x in segments_of(corpus.table)])
+    paths = [x.path if isinstance(x, Segment) else Path(x) for x in corpus.paths]
+    table = corpus.table.assign(path=[path.resolve() for path in paths])
     segments = segments_of(table)
     long = [x for x in segments if x.end == math.inf and _seconds(x) > most]
     n_jobs = run.n_jobs if len(long) > 1 else None

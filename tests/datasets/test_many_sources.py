@@ -71,3 +71,11 @@ def test_each_file_is_parsed_once_and_each_folder_listed_a_few_times(
     if option == "voice":
         marks = {Path(path).stem: x["adult"].tolist() for path, x in corpus.marks.items()}
         assert marks == {name: [[3, 4]] for name in NAMES}
+
+
+@pytest.mark.parametrize("suffix", [".eaf"])
+@pytest.mark.parametrize("tier", [None, "child"])
+def test_without_labels_a_pattern_gives_the_speaker_alone(visits, tier):
+    options = LoadOptions(pattern="{category:1}{speaker}", tier=tier)
+    corpus = read_corpus([visits / "02.wav", visits / "11.wav"], options)
+    assert (corpus.speakers.tolist(), corpus.categories) == (["2", "1"], None)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -291,6 +293,16 @@ def test_points_that_may_part_thousands_are_asked_about(folder):
     assert read("1.200 3.456 870,5") == [1200, 3456, 870.5]
     assert read("1.200 3.456 870.000") == read("1.2 3.456 870") == [1.2, 3.456, 870]
     assert read("1.200 3.456 0") == [1.2, 3.456, 0]
+
+
+def test_a_plain_sheet_imports_nothing_for_other_files(folder):
+    load(folder, CLEAN)
+    code = "import sys, skae; skae.datasets.load_corpus('sheet.csv'); print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True)
+    ours = "_fetch _synthetic _annotations.elan _annotations.textgrid _annotations.write".split()
+    unusual = {f"skae.datasets.{x}" for x in ours} | {"python_calamine", "praatio", "pooch"}
+    assert unusual & set(output.split()) == set()
+    assert "skae.datasets._sheets.rows" in output.split()
 
 
 @given(numbers=st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=5), mark=st.sampled_from(".,"))

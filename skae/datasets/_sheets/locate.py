@@ -2,10 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Callable, Collection
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -51,7 +52,7 @@ def locate_all(folder: Path, typed: Collection[str]) -> dict[str, list[Path]]:
 
     If none is beside the sheet, they are looked for in each subfolder that has them all.
     """
-    locate = _Locator()
+    locate = partial(_locate, cache(_list_by_folded_name))
     found = {name: locate(folder, name) for name in typed}
     if any(found.values()):
         return found
@@ -63,7 +64,7 @@ def locate_all(folder: Path, typed: Collection[str]) -> dict[str, list[Path]]:
 
 def _find_elsewhere(folder: Path, typed: Collection[str]) -> Path | None:
     """A folder near the sheet's that has all these files. They may be another study's."""
-    locate, parent = _Locator(), folder.resolve().parent
+    locate, parent = partial(_locate, cache(_list_by_folded_name)), folder.resolve().parent
     near = chain([parent], parent.glob("[!.]*/"), parent.glob("[!.]*/[!.]*/"))
     has_all = (x for x in islice(near, _MOST_FOLDERS) if all(locate(x, name) for name in typed))
     return next(has_all, None)
@@ -99,34 +100,27 @@ def literal_path(folder: Path, typed: str) -> Path:
     return folder / typed.strip('"').replace("\\", "/").replace("\0", "")
 
 
-class _Locator:
-    """Finds files as the Windows or Mac that typed the sheet would.
+def _locate(listing: Callable[[Path], Any], folder: Path, typed: str) -> list[Path]:
+    """Find a file as the Windows or Mac that typed the sheet would.
 
     That is in any case or composition, and perhaps without the extension, which they hide.
     """
-
-    def __init__(self) -> None:
-        self._listing = cache(_list_by_folded_name)
-
-    def __call__(self, folder: Path, typed: str) -> list[Path]:
-        if os.path.isfile(folder / typed):
-            return [folder / typed]
-        literal = literal_path(folder, typed)
-        parent = Path(literal.anchor)
-        for part in literal.parts[1:-1]:
-            matches = (
-                [part] if os.path.isdir(parent / part) else self._listing(parent)[0][fold(part)]
-            )
-            if len(matches) != 1:
-                return []
-            parent /= matches[0]
-        if os.path.isfile(parent / literal.name):
-            return [parent / literal.name]
-        for names in self._listing(parent):
-            paths = [parent / name for name in names[fold(literal.name)]]
-            if files := list(filter(os.path.isfile, paths)):
-                return files
-        return []
+    if os.path.isfile(folder / typed):
+        return [folder / typed]
+    literal = literal_path(folder, typed)
+    parent = Path(literal.anchor)
+    for part in literal.parts[1:-1]:
+        matches = [part] if os.path.isdir(parent / part) else listing(parent)[0][fold(part)]
+        if len(matches) != 1:
+            return []
+        parent /= matches[0]
+    if os.path.isfile(parent / literal.name):
+        return [parent / literal.name]
+    for names in listing(parent):
+        paths = [parent / name for name in names[fold(literal.name)]]
+        if files := list(filter(os.path.isfile, paths)):
+            return files
+    return []
 
 
 def _list_by_folded_name(folder: Path) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
