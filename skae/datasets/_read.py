@@ -13,7 +13,7 @@ import pandas as pd
 from skae._utils.options import OptionError
 from skae._utils.speakers import one_id_each
 from skae._utils.wording import some_of
-from skae.datasets._annotations.find import READERS, AnnotationFinder, is_annotation, not_marked
+from skae.datasets._annotations.find import FORMATS, AnnotationFinder, is_annotation, not_marked
 from skae.datasets._annotations.rows import list_marks, without_unlabelled
 from skae.datasets._annotations.tier import Annotation, has_label_tier, is_relevant
 from skae.datasets._annotations.voices import with_marks
@@ -65,7 +65,7 @@ class _Reader:
 
     def read(self, source: Path) -> Corpus:
         options = self.options
-        if options.tier or options.voice or source.suffix.lower() in (*SHEET_SUFFIXES, *READERS):
+        if options.tier or options.voice or source.suffix.lower() in (*SHEET_SUFFIXES, *FORMATS):
             existing(source)  # a plain recording that is missing is reported with the unusable ones
         if listing := self._sheet(source):
             return self._from_sheet(source, listing)
@@ -112,7 +112,7 @@ class _Reader:
         if options.voice and options.read_labels and not source.is_dir():
             raise ValueError(f"{source}: with `voice`, give the folder or a sheet of recordings.")
         if not source.is_dir():
-            return source.suffix.lower() in READERS and not options.voice
+            return source.suffix.lower() in FORMATS and not options.voice
         if options.voice or "{label" in (options.pattern or "") or not options.read_labels:
             return False
         found = list(filter(is_relevant, self.finder.of(source)))

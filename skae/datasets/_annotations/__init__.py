@@ -1,1 +1,1 @@
-"""Praat's, ELAN's and Audacity's files: as corpora, and as a place for predictions."""
+"""Praat's, ELAN's, Audacity's and RTTM files: as corpora, and as a place for predictions."""

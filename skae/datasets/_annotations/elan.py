@@ -4,6 +4,7 @@ https://www.mpi.nl/tools/elan/EAFv3.0.xsd
 """
 
 import math
+import mimetypes
 import os
 from collections import Counter
 from contextlib import suppress
@@ -40,8 +41,6 @@ def read(path: Path, encoding: str | None) -> list[Annotation]:
 
 
 def write(tiers: list[Tier], recording: Path, seconds: float, path: Path) -> str:
-    import mimetypes
-
     from pympi.Elan import Eaf, to_adocument
 
     document = Eaf(author="skae")

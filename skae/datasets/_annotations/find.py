@@ -8,14 +8,15 @@ from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from skae.datasets._annotations.audacity import is_labels
 from skae.datasets._annotations.tier import Annotation, Mark
 from skae.datasets._check import length_of
 from skae.datasets._files import files_in, fold, is_recording, list_files, unread_in
 
-#: The module that reads each format. It is imported when such a file is met.
-READERS = {".textgrid": "textgrid", ".eaf": "elan", ".txt": "audacity", ".rttm": "rttm"}
+#: The module for each extension.
+FORMATS = {".textgrid": "textgrid", ".eaf": "elan", ".txt": "audacity", ".rttm": "rttm"}
 #: The formats that name their recordings, so that a file may have any name itself.
 _LINKING = (".eaf", ".rttm")
 
@@ -68,7 +69,12 @@ class AnnotationFinder:
 
 def is_annotation(path: Path) -> bool:
     suffix = path.suffix.lower()
-    return suffix in READERS and path.is_file() and (suffix != ".txt" or is_labels(path))
+    return suffix in FORMATS and path.is_file() and (suffix != ".txt" or is_labels(path))
+
+
+def format_of(path: Path) -> ModuleType:
+    """The module that reads and writes such a file. It is imported only if there is one."""
+    return import_module(f"{__package__}.{FORMATS[path.suffix.lower()]}")
 
 
 def not_marked(source: Path, tier: str | None) -> ValueError:
@@ -89,7 +95,7 @@ def distance(annotation: Path, recording: Path) -> int:
 
 
 def _read(path: Path, encoding: str | None) -> list[Annotation]:
-    return import_module(f"{__package__}.{READERS[path.suffix.lower()]}").read(path, encoding)
+    return format_of(path).read(path, encoding)
 
 
 def _by_name(files: Iterable[Path]) -> dict[str, list[Path]]:

@@ -9,12 +9,11 @@ import pandas as pd
 from skae._utils.atomic import write_atomically
 from skae._utils.tables import probabilities_of
 from skae.audio import audio_duration
-from skae.datasets._annotations import audacity, elan, textgrid
+from skae.datasets._annotations.find import format_of
 from skae.datasets._annotations.tier import Mark, Tier, is_ours
 
-_WRITERS = {".textgrid": textgrid.write, ".eaf": elan.write, ".txt": audacity.write}
 #: The extensions that :func:`write_annotations` takes, in lower case.
-ANNOTATION_SUFFIXES = tuple(_WRITERS)
+ANNOTATION_SUFFIXES = (".textgrid", ".eaf", ".txt")
 
 
 def write_annotations(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -90,13 +89,13 @@ def format_turns(table: pd.DataFrame, path: Path) -> bytes:
 
 
 def _format(table: pd.DataFrame, tiers: list[Tier], path: Path) -> bytes:
-    if (suffix := path.suffix.lower()) not in _WRITERS:
+    if path.suffix.lower() not in ANNOTATION_SUFFIXES:
         raise ValueError(f"{path}: the extension must be .TextGrid, .eaf or .txt.")
     if len(recordings := set(table["path"])) != 1:
         raise ValueError(f"{path}: it can describe one recording, but there are {len(recordings)}.")
     recording = Path(recordings.pop())
     seconds = max(audio_duration(recording), float(table["end"].max()))
-    return _WRITERS[suffix](tiers, recording, seconds, path).encode(errors="backslashreplace")
+    return format_of(path).write(tiers, recording, seconds, path).encode(errors="backslashreplace")
 
 
 def _tiers(table: pd.DataFrame, texts: dict[str, list[str]], path: Path) -> list[Tier]:
