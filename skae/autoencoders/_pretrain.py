@@ -60,8 +60,6 @@ def pretrain(
     validation: Rows | None,
     row_digests: Array,
     scaler: Scaler,
-    *,
-    roughly: bool = False,
 ) -> list[SparseAutoencoder]:
     """Fit each on the codes of the one before. The first is given its `scaler` and its digests."""
     for index, layer in enumerate(autoencoders):
@@ -74,7 +72,7 @@ def pretrain(
         layer.row_digests_ = row_digests[:0] if index else row_digests
         scale = scaler.transform
         rows, validation = rows.through(scale), validation and validation.through(scale)
-        train(layer, rows, validation, f"Layer {index + 1}", roughly=roughly)
+        train(layer, rows, validation, f"Layer {index + 1}")
     return autoencoders
 
 

@@ -294,14 +294,8 @@ def train(
     validation: Rows | None,
     name: str,
     start: list[Layer] | None = None,
-    *,
-    roughly: bool = False,
 ) -> None:
-    """Learn the layers from rows that have been through `scaler_`.
-
-    Layers that labels will train further may be learned `roughly`: a few iterations are then
-    all taken along the principal axes.
-    """
+    """Learn the layers from rows that have been through `scaler_`."""
     start_seed, noise_seed = draw_seeds(model.random_state, 2)
     warn_if_out_of_range(rows, model.decoder_activation)
     budget = Budget(name, model.max_iter, model.tol, noise_seed, model.verbose)
@@ -314,17 +308,15 @@ def train(
     problem = Problem(layers, penalties, error, rows, validation, noise, model.tied_weights)
 
     history: History = {}
-    is_short = roughly and not model.noise and model.max_iter <= _PRINCIPAL_ITER
     if start is None and problem.ignores_columns:
-        pause = model.max_iter if is_short else min(_PRINCIPAL_ITER, model.max_iter * 9 // 10)
+        pause = min(_PRINCIPAL_ITER, model.max_iter * 9 // 10)
         sample = replace(problem, rows=rows.thinned(STARTING_ROWS))
         layers, history = optimize_along_principal_axes(
             sample, replace(budget, pause=pause), model.n_components + SPARE_AXES
         )
-    if not (is_short and history):
-        rest = replace(budget, spent=count_iterations(history))
-        layers, more = optimize_in_row_span(replace(problem, layers=layers), rest)
-        history = join_histories(history, more)
+    rest = replace(budget, spent=count_iterations(history))
+    layers, more = optimize_in_row_span(replace(problem, layers=layers), rest)
+    history = join_histories(history, more)
     model.network_, model.loss_history_ = layers, history
     warn_if_unfinished(history, name, "max_iter", model.max_iter)
     if model.max_iter:

@@ -269,7 +269,6 @@ class SupervisedNetwork(_Parameters):
                 validation,
                 self.row_digests_,
                 self.scaler_,
-                roughly=bool(self.fine_tune_iter),
             )
             for autoencoder in self.autoencoders_:
                 autoencoder.network_ = self._rounded(autoencoder.network_)
