@@ -70,7 +70,7 @@ def decide(probabilities: Array, given: Array, speakers: Array) -> tuple[Array, 
     The likeliest class is the decision. But a model with a threshold of its own, whose `given`
     labels are not the likeliest, decides by the label that it gave most often.
     """
-    sums, votes = np.zeros((2, speakers.max(initial=-1) + 1, probabilities.shape[1]))
+    sums, votes = np.zeros((2, speakers.max() + 1, probabilities.shape[1]))
     np.add.at(sums, speakers, probabilities)
     if not np.allclose(probabilities[np.arange(len(given)), given], probabilities.max(axis=1)):
         np.add.at(votes, (speakers, given), 1)

@@ -3,7 +3,6 @@
 import math
 import zlib
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import fft
@@ -70,61 +69,22 @@ class Degradation:
         return np.concatenate([_record(x, turns % 1 < _CHANCES, rng) for x in chunks])
 
 
-class _Transform:
-    """A long Fourier transform as two rounds of short ones, which SciPy does four at a time.
-
-    A spectrum stays in the order in which it comes, since it is only multiplied and added to. It
-    has a column for each band, negative frequencies last, and a row for each bin in the lower half
-    of a band. The upper halves are the conjugates of those.
-    """
-
-    def __init__(self, size: int) -> None:
-        self._shape = n_bins, n_columns = size // (2 * _N_BANDS), 2 * _N_BANDS
-        self._shares = np.arange(n_bins // 2 + 1) / n_bins
-        turns = np.outer(self._shares, np.arange(n_columns) / n_columns)
-        self._twiddles = np.exp(-2j * np.pi * turns).astype(np.complex64)
-
-    def spectrum(self, signal: Array, delay: int = 0) -> Array:
-        grid = np.zeros(self._shape, np.float32)
-        grid.ravel()[delay : delay + len(signal)] = signal
-        halfway = fft.rfft(grid, axis=0)
-        halfway *= self._twiddles
-        return fft.fft(halfway, overwrite_x=True)
-
-    def signal(self, spectrum: Array) -> Array:
-        halfway = fft.ifft(spectrum, overwrite_x=True)
-        halfway *= self._twiddles.conj()
-        return fft.irfft(halfway, self._shape[0], axis=0).ravel()
-
-    def filtered(self, spectrum: Array, gain: Array) -> Array:
-        """In place, by a gain that is given at `_HERTZ`."""
-        spectrum *= _ramps(np.concatenate([gain, gain[-2::-1]]), self._shares)
-        return spectrum
-
-    def with_energy(self, spectrum: Array, energy: float) -> Array:
-        """Scaled in place, so that the squares of its signal add up to this."""
-        parts, ends = spectrum.view(np.float32), spectrum[0, ::_N_BANDS]
-        # The mean from 0 to 8 kHz. Rows at the edge or the middle of the bands hold each bin twice.
-        total = np.vecdot(parts, parts) @ np.where(self._shares % 0.5, 1, 0.5)
-        mean = (total + np.vdot(ends, ends).real / 2) / (self._shape[0] * _N_BANDS + 1)
-        parts *= math.sqrt(energy / (mean or 1))
-        return spectrum
-
-
 def _record(speech: Array, chosen: Array, rng: np.random.Generator) -> Array:
     """Every filter is a product of spectra, so the sound is transformed only once each way."""
     in_room, in_noise, uneven, thin, narrow, twice = chosen
-    speech = np.concatenate([speech - speech.mean()] * (1 + twice))
+    speech = np.tile(speech - speech.mean(), 1 + twice)
     before, after = rng.integers(RATE // 2, size=2) * (in_room or in_noise)
     length = before + len(speech) + after
-    fourier = _fast_transform(length + (_LONGEST_ECHO - after if in_room else 0) + _N_BANDS)
-    spectrum = fourier.spectrum(speech, delay=before)
+    size = _fast_size(length + (_LONGEST_ECHO - after if in_room else 0) + _N_BANDS)
+    sound = np.zeros(size, np.float32)
+    sound[before : before + len(speech)] = speech
+    spectrum = fft.rfft(sound)
     if in_room:
-        spectrum *= _room(fourier, rng)
-    spectrum = fourier.with_energy(spectrum, len(speech))
+        spectrum *= _room(size, rng)
+    spectrum = _with_energy(spectrum, len(speech))
     if in_noise:
         energy = length * 10 ** (-rng.uniform(5, 28) / 10)
-        spectrum += fourier.with_energy(_noise(speech, length, fourier, rng), energy)
+        spectrum += _with_energy(_noise(speech, length, size, rng), energy)
 
     gain = _colour(rng, rng.uniform(2, 7) * (uneven or not chosen.any()))
     if thin:
@@ -132,10 +92,10 @@ def _record(speech: Array, chosen: Array, rng: np.random.Generator) -> Array:
     if narrow:
         top = rng.uniform(3200, 4000) if rng.random() < 0.8 else rng.uniform(4000, 7000)
         gain *= (1 + (_HERTZ / top) ** rng.choice([16, 100])) ** -0.5
-    return fourier.signal(fourier.filtered(spectrum, gain.clip(1e-6)))[:length]
+    return fft.irfft(_filtered(spectrum, gain.clip(1e-6)))[:length]
 
 
-def _room(fourier: _Transform, rng: np.random.Generator) -> Array:
+def _room(size: int, rng: np.random.Generator) -> Array:
     """The direct sound, then reflections that grow denser and die away, the highest first."""
     seconds = np.exp(rng.uniform(np.log(0.2), np.log(1.6)))
     time = np.arange(round(_LONGEST_ECHO * seconds / 1.6), dtype=np.float32) / RATE
@@ -143,13 +103,13 @@ def _room(fourier: _Transform, rng: np.random.Generator) -> Array:
     white = _white(len(time), rng) * arrives
     colour, bass = _colour(rng, 3), 1 / (1 + (_HERTZ / rng.uniform(800, 4000)) ** 2)
     low, high = (
-        fourier.filtered(fourier.spectrum(white * np.exp(time * float(-6.9 / decay))), colour * x)
-        for x, decay in ((bass, seconds), (1 - bass, seconds * rng.uniform(0.4, 1)))
+        _filtered(fft.rfft(white * np.exp(time * np.float32(-6.9 / decay)), size), colour * band)
+        for band, decay in ((bass, seconds), (1 - bass, seconds * rng.uniform(0.4, 1)))
     )
-    return 1 + fourier.with_energy(low + high, 10 ** (rng.uniform(-7, 11) / 10))
+    return 1 + _with_energy(low + high, 10 ** (rng.uniform(-7, 11) / 10))
 
 
-def _noise(speech: Array, length: int, fourier: _Transform, rng: np.random.Generator) -> Array:
+def _noise(speech: Array, length: int, size: int, rng: np.random.Generator) -> Array:
     """A hiss or a rumble, a hum, or another voice; steady, swelling or in bursts."""
     kind, source = rng.choice(["hiss", "hum", "voice"], p=[0.65, 0.1, 0.25]), _white(length, rng)
     if kind == "hum":
@@ -161,9 +121,9 @@ def _noise(speech: Array, length: int, fourier: _Transform, rng: np.random.Gener
     if rng.random() < 0.5:
         step = round(RATE / np.exp(rng.uniform(np.log(2), np.log(30))))
         levels = np.exp(rng.uniform(0.3, 2) * rng.standard_normal(length // step + 2))
-        source *= _ramps(levels, np.arange(step) / step).T.ravel()[:length]
+        source *= _stretched(levels, step)[:length]
     tilt = rng.uniform(-1, 0.1) if kind == "hiss" else rng.uniform(-0.2, 0.5)
-    return fourier.filtered(fourier.spectrum(source), _colour(rng, 5) * _HERTZ.clip(100) ** tilt)
+    return _filtered(fft.rfft(source, size), _colour(rng, 5) * _HERTZ.clip(100) ** tilt)
 
 
 def _white(length: int, rng: np.random.Generator) -> Array:
@@ -176,16 +136,26 @@ def _colour(rng: np.random.Generator, deviation: float) -> Array:
     return 10 ** (np.interp(_HERTZ, _KNOTS, rng.normal(0, deviation, len(_KNOTS))) / 20)
 
 
-def _ramps(values: Array, shares: Array) -> Array:
-    """A row for each share of the way from each of the values to the next."""
-    ends = np.array([values[:-1], values[1:]], np.float32)
-    return np.array([1 - shares, shares], np.float32).T @ ends
+def _filtered(spectrum: Array, gain: Array) -> Array:
+    """In place, by a gain that is given at `_HERTZ`."""
+    spectrum *= _stretched(gain, len(spectrum) // _N_BANDS)
+    return spectrum
 
 
-def _fast_transform(least: int) -> _Transform:
-    """One of few sizes, which are then at hand. Each has whole bands."""
+def _stretched(values: Array, factor: int) -> Array:
+    """Interpolated, so that each step takes `factor` steps."""
+    values, ramp = values.astype(np.float32), np.arange(factor, dtype=np.float32) / factor
+    return np.append(values[:-1, None] + np.diff(values)[:, None] * ramp, values[-1])
+
+
+def _with_energy(spectrum: Array, energy: float) -> Array:
+    """Scaled in place, so that the squares of its signal add up to this."""
+    parts = spectrum.view(np.float32)
+    parts *= math.sqrt(energy * len(spectrum) / (float(parts @ parts) or 1))
+    return spectrum
+
+
+def _fast_size(least: int) -> int:
+    """One of few sizes, whose transforms SciPy then has ready. Each has whole bands."""
     unit = max(2 * _N_BANDS, 1 << int(least).bit_length() - 3)
-    return _transform(next(n * unit for n in (1, 2, 3, 4, 5, 6, 8) if n * unit >= least))
-
-
-_transform = cache(_Transform)
+    return next(n * unit for n in (1, 2, 3, 4, 5, 6, 8) if n * unit >= least)

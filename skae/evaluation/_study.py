@@ -1,6 +1,6 @@
 """A study: a model, its rows, their labels and speakers, and folds that leak nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -131,21 +131,26 @@ def prepare_study(
         findings += check_copies(copies, len(left_out), facts.names)
         findings += check_fitted_parts(model, X, y, tested)
 
-    unlabelled = None
-    if more:
-        known = [] if split_by_clip else [person(x) for x in id_texts(voices, "speaker")]
-        numbers = np.unique(strangers, return_inverse=True)[1]
-        people = [*known, *strangers] if known else []
-        ties = tie_voices(units, numbers, facts.copies, [facts.files, people])
-        unlabelled = Unlabelled(more.for_model(model, strangers), numbers, ties)
-        counts = [len(unlabelled.allowed(units[test])) for _, test in folds]
-        findings += check_unlabelled(counts, numbers, None if split_by_clip else ties)
     features = facts.features
     features = with_speakers(features, voices) if scales and features is not None else features
-    task = Task(model, X, targets, units, seed, measurements, features, unlabelled=unlabelled)
-    return Study(
+    task = Task(model, X, targets, units, seed, measurements, features)
+    study = Study(
         task, facts, speakers, split_by_clip, folds, findings, len(left_out), n_jobs, verbose
     )
+    return _with_unlabelled(study, more, strangers) if more else study
+
+
+def _with_unlabelled(study: Study, rows: Given, ids: Array) -> Study:
+    """The study, whose folds then learn from those of the rows that their test rows allow."""
+    task, facts, people = study.task, study.facts, []
+    if study.speakers is not None and not study.split_by_clip:
+        people = [*map(person, id_texts(study.speakers, "speaker")), *ids]
+    voices = np.unique(ids, return_inverse=True)[1]
+    ties = tie_voices(task.units, voices, facts.copies, [facts.files, people])
+    unlabelled = Unlabelled(rows.for_model(task.model, ids), voices, ties)
+    counts = [len(unlabelled.allowed(task.units[test])) for _, test in study.folds]
+    findings = [*study.findings, *check_unlabelled(counts, voices, ties if people else None)]
+    return replace(study, task=replace(task, unlabelled=unlabelled), findings=findings)
 
 
 def _unlabelled(

@@ -64,8 +64,6 @@ def _seconds(rows: pd.DataFrame) -> pd.Series:
 
 
 def _decisions(rows: pd.DataFrame, weights: pd.Series) -> list[pd.DataFrame]:
-    if rows.empty and not len(rows.filter(regex="^p_").columns):
-        return [pd.DataFrame(columns=["predicted"])]
     speakers, given = rows["speaker"], rows["predicted"].astype(str)
     of_labels, of_categories = probabilities_of(rows)
     labels = [name.removeprefix("p_") for name in of_labels] or sorted(set(given))
@@ -89,6 +87,8 @@ def _decisions(rows: pd.DataFrame, weights: pd.Series) -> list[pd.DataFrame]:
 def _decided(
     probabilities: pd.DataFrame, labels: list[str], given: pd.Series, speakers: pd.Series
 ) -> tuple[pd.Series, pd.DataFrame]:
+    if probabilities.empty:  # every row was declined
+        return pd.Series(dtype=object), probabilities
     codes, ids = speakers.factorize()
     positions = pd.Index(labels).get_indexer(given)
     decided, means = decide(probabilities.to_numpy(float), positions, codes)

@@ -11,7 +11,6 @@ from scipy.signal import butter, sosfilt
 from signals import RATE, vowel
 
 from skae.audio import AcousticFeatures, LogMelPatch
-from skae.audio._degradation import _Transform
 from skae.audio._descriptors import contours as _contours
 from skae.audio._descriptors import formants as _formants
 from skae.audio._descriptors import functionals as _functionals
@@ -168,16 +167,6 @@ def test_the_poles_are_found_however_they_lie():
     poles[::2, [0, 5]] = rng.uniform(-1, 1, (150, 2))
     found = _formants._roots(np.array([np.poly(x) for x in poles]).T).T
     assert np.abs(poles[:, :, None] - found[:, None]).min(axis=2).max() < 1e-5
-
-
-@pytest.mark.parametrize("n_bins", [1, 2, 5, 24])
-def test_the_copies_transform_filters_and_scales_as_a_plain_one(n_bins):
-    signal, gain, fourier = HISS[:400] + 1, np.abs(HISS[:257]), _Transform(512 * n_bins)
-    plain = np.fft.rfft(np.pad(signal, (50, 0)), 512 * n_bins)
-    plain *= np.interp(np.arange(len(plain)) / n_bins, np.arange(257), gain)
-    plain *= np.sqrt(400 / np.mean(np.abs(plain) ** 2))
-    found = fourier.with_energy(fourier.filtered(fourier.spectrum(signal, 50), gain), 400)
-    assert_allclose(fourier.signal(found), np.fft.irfft(plain), atol=1e-5)
 
 
 def test_the_trend_is_made_of_legendres_polynomials():

@@ -117,3 +117,24 @@ def test_evaluate_counts_the_rows_that_would_be_declined(model, corpus):
     result = evaluate_corpus(Corpus(table), "m.skae")
     assert result.evaluation.method["n_declined"] == 1
     assert "1 of the 16 scored rows would have been declined" in repr(result)
+
+
+@pytest.mark.parametrize("last", [LogisticRegression(), LinearSVC()])
+def test_nobody_is_decided_for_if_every_row_is_declined(corpus, last):
+    model = make_pipeline(LogMelPatch(4, 2), last).fit(corpus.paths[:8], corpus.labels[:8])
+    table = label_files(model, ".", pattern="{speaker}_*", per_speaker=True)
+    assert table[["speaker", "turns_used", "turns_declined"]].to_numpy().tolist() == [["ann", 0, 1]]
+    assert table["predicted"].isna().all()
+
+
+def test_a_listed_file_that_is_missing_can_be_skipped(model, corpus):
+    Path("clips.csv").write_text(f"path,speaker\n{corpus.paths[0]},ann\nlost.wav,bo\n")
+    with pytest.raises(ValueError, match=r"lost\.wav"):
+        label_files(model, "clips.csv")
+    assert label_files(model, "clips.csv", skip_bad=True)["speaker"].tolist() == ["ann"]
+
+
+def test_unknown_in_a_name_is_nobody(model, corpus):
+    Path("unknown_1.wav").write_bytes(corpus.paths[0].read_bytes())
+    with pytest.raises(ValueError, match=r"who speaks in unknown_1\.wav"):
+        label_files(model, ".", pattern="{speaker}_*", per_speaker=True)
