@@ -7,4 +7,20 @@
 import lazy_loader
 
 # Names load on first use, so that reading a sheet imports no downloader, synthesiser or writer.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
+
+# The stub's other names are for `skae.study`.
+__all__ = [
+    "ANNOTATION_SUFFIXES",
+    "SHEET_SUFFIXES",
+    "Corpus",
+    "fetch_emodb",
+    "fetch_ravdess",
+    "format_annotations",
+    "list_recordings",
+    "load_corpus",
+    "load_segments",
+    "make_speech_corpus",
+    "make_visits",
+    "write_annotations",
+]

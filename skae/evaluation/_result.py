@@ -72,8 +72,6 @@ class Evaluation:
     method : dict
         The model, the "steps" that were fitted in each fold, the design, a table's columns, the
         seed, what a search chose, and how the p-value was made.
-    seconds : ndarray or None
-        The length of each tested recording. None for a table of features.
     category : Evaluation or None
         The same for the first stage of a :class:`skae.TwoStageClassifier`.
     model : estimator
@@ -84,6 +82,8 @@ class Evaluation:
         For each of skae's networks that this model, or a stage of it, ends in: its `target`
         ("label" or "category"), the `category` whose labels it predicts or None, the `pipeline`
         that ends in it, and the test `rows` as they reached it.
+    seconds : ndarray or None
+        The length of each tested recording. None for a table of features.
 
     See Also
     --------
@@ -119,11 +119,11 @@ class Evaluation:
     split_by_clip: bool
     speaker_scaled: bool
     method: dict[str, Any]
-    seconds: Array | None = None
     category: "Evaluation | None" = None
     model: BaseEstimator | None = None
     model_rows: Matrix | None = None
     networks: list[FittedNetwork] = field(default_factory=list)
+    seconds: Array | None = None
 
     @property
     def verdict(self) -> str:

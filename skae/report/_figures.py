@@ -4,10 +4,12 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import matplotlib
 import pandas as pd
+from joblib import Parallel, delayed
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Canvas
 from sklearn.pipeline import Pipeline
@@ -24,6 +26,9 @@ _STYLE: dict[Any, object] = {
     "figure.constrained_layout.use": False,
 }
 
+#: What `_later` gives: a call of `_render` that is yet to be made.
+_Job = tuple[Callable[..., "Figure"], tuple[Any, ...], dict[str, Any]]
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -35,7 +40,11 @@ class Figure:
 
 
 def draw_sections(
-    result: Evaluation, curve: pd.DataFrame | None, words: dict[str, str], all_figures: bool
+    result: Evaluation,
+    curve: pd.DataFrame | None,
+    words: dict[str, str],
+    all_figures: bool,
+    n_jobs: int | None,
 ) -> dict[str, list[Figure]]:
     """Figures by section. `words` are the study's own for its label and its category."""
     label, category = words["label"], words["category"]
@@ -53,7 +62,9 @@ def draw_sections(
             title = f"The network for the {label} in {network.category}"
             prefix = f"labels-{second_stages}-"
         sections[title] = _of_network(network.pipeline, network.rows, prefix, all_figures)
-    return {title: drawn for title, figures in sections.items() if (drawn := list(figures))}
+    jobs = {title: listed for title, section in sections.items() if (listed := list(section))}
+    drawn = iter(Parallel(n_jobs, max_nbytes=None)(chain(*jobs.values())))
+    return {title: [next(drawn) for _ in section] for title, section in jobs.items()}
 
 
 def draw_forests(pairs: list[Pair]) -> list[Figure]:
@@ -68,57 +79,57 @@ def draw_forests(pairs: list[Pair]) -> list[Figure]:
     return figures
 
 
-def _of_predictions(result: Evaluation, prefix: str) -> Iterator[Figure]:
+def _of_predictions(result: Evaluation, prefix: str) -> Iterator[_Job]:
     table = result.predictions
     pair = table["label"], table["predicted"]
     if result.classes is None:
         ratings = plotting.RatingsDisplay.from_predictions
-        yield _render("ratings", "Each clip. On the line, they would agree.", ratings, *pair)
+        yield _later("ratings", "Each clip. On the line, they would agree.", ratings, *pair)
         if isinstance(result.per_speaker, SpeakerRatings):
             means = result.per_speaker.predictions
             caption = "Each speaker, by the mean of their clips."
-            yield _render("speakers", caption, ratings, means["label"], means["predicted"])
+            yield _later("speakers", caption, ratings, means["label"], means["predicted"])
         return
     caption = "Hits (blue) and misses (orange). The corner holds the accuracy."
-    yield _render(f"{prefix}confusion", caption, plotting.ConfusionDisplay.from_predictions, *pair)
+    yield _later(f"{prefix}confusion", caption, plotting.ConfusionDisplay.from_predictions, *pair)
     if isinstance(result.per_speaker, SpeakerDecisions):
         caption = "The ROC curve, among speakers who were held out together."
-        yield _render(f"{prefix}roc", caption, plotting.RocDisplay.from_evaluation, result)
+        yield _later(f"{prefix}roc", caption, plotting.RocDisplay.from_evaluation, result)
     if len(result.recall_per_speaker):
         scores = plotting.SpeakerScoreDisplay.from_evaluation
-        yield _render(f"{prefix}speakers", "The score of each speaker.", scores, result)
+        yield _later(f"{prefix}speakers", "The score of each speaker.", scores, result)
     if result.calibration_error is not None:
         pair = table["label"], table[[f"p_{label}" for label in result.classes]]
         errors = plotting.ErrorHistogramDisplay.from_predictions
         caption = "Errors of the probabilities, whose target is 1 for the true class, and else 0."
-        yield _render(f"{prefix}errors", caption, errors, *pair, classes=result.classes)
+        yield _later(f"{prefix}errors", caption, errors, *pair, classes=result.classes)
 
 
-def _of_causes(result: Evaluation, curve: pd.DataFrame | None) -> Iterator[Figure]:
+def _of_causes(result: Evaluation, curve: pd.DataFrame | None) -> Iterator[_Job]:
     if result.importance is not None:
         caption = (
             "What is lost when a family of features is replaced by other speakers' values, with "
             "95% intervals. One family can make up for another."
         )
-        yield _render("importance", caption, plotting.ImportanceDisplay.from_evaluation, result)
+        yield _later("importance", caption, plotting.ImportanceDisplay.from_evaluation, result)
     if curve is not None:
         caption = "If the curve still rises on the right, more speakers would help."
         display = plotting.LearningCurveDisplay(curve, result.chance)
-        yield _render("learning-curve", caption, display.plot)
+        yield _later("learning-curve", caption, display.plot)
 
 
-def _of_network(model: Pipeline, rows: Matrix, prefix: str, all_figures: bool) -> Iterator[Figure]:
+def _of_network(model: Pipeline, rows: Matrix, prefix: str, all_figures: bool) -> Iterator[_Job]:
     network = model[-1]
-    yield _render(f"{prefix}network", "Its layers.", plotting.NetworkDisplay.from_estimator, model)
+    yield _later(f"{prefix}network", "Its layers.", plotting.NetworkDisplay.from_estimator, model)
     caption = "The first layer's weights, or those of the features that it weighs most."
-    yield _render(f"{prefix}weights", caption, plotting.WeightsDisplay.from_estimator, model)
+    yield _later(f"{prefix}weights", caption, plotting.WeightsDisplay.from_estimator, model)
     if all_figures and network.n_encoders_:
         caption = "Each hidden unit's mean activation, and the target of the sparsity penalty."
         activations = plotting.ActivationDisplay.from_estimator
-        yield _render(f"{prefix}activations", caption, activations, network, rows)
+        yield _later(f"{prefix}activations", caption, activations, network, rows)
     if all_figures and network.loss_history_:
         caption = "The loss in each phase of training."
-        yield _render(f"{prefix}loss", caption, plotting.LossDisplay.from_estimator, network)
+        yield _later(f"{prefix}loss", caption, plotting.LossDisplay.from_estimator, network)
 
 
 def _render(
@@ -134,3 +145,6 @@ def _render(
         box = canvas.get_tightbbox().padded(0.05)
         canvas.savefig(text, format="svg", dpi=200, bbox_inches=box, metadata={"Date": None})
     return Figure(name, caption, text.getvalue(), round(72 * box.width))
+
+
+_later = delayed(_render)

@@ -130,6 +130,7 @@ def make_report(
     skipped: Sequence[str] = (),
     synthetic: bool = False,
     all_figures: bool = False,
+    n_jobs: int | None = None,
 ) -> Report:
     """Turn an evaluation into the page that ``skae evaluate`` writes.
 
@@ -156,6 +157,8 @@ def make_report(
     all_figures : bool, default=False
         Whether to draw the layers, weights, activations and losses of every network in the model.
         By default only the first network's layers and weights are drawn, which is quicker.
+    n_jobs : int, optional
+        Figures to draw at once. That pays only with `all_figures`.
 
     Returns
     -------
@@ -182,7 +185,7 @@ def make_report(
     differences = differences_to_show(tables)
     words = {"label": "label" if result.metric == "UAR" else "rating", "category": "category"}
     words |= reading.words if reading else {}
-    figures = draw_sections(result, learning_curve, words, all_figures)
+    figures = draw_sections(result, learning_curve, words, all_figures, n_jobs)
     forests, methods = draw_forests(differences), write_methods(result, tables)
     drawn = {figure.name: figure.svg for group in (*figures.values(), forests) for figure in group}
     versions = {"skae": skae.__version__, "Python": platform.python_version()}

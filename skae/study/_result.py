@@ -69,7 +69,12 @@ class CorpusEvaluation:
         return table.join(first.rename(columns=lambda x: names.get(x, f"p_category_{x[2:]}")))
 
     def files(
-        self, folder: str | os.PathLike[str], *, synthetic: bool = False, all_figures: bool = False
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        synthetic: bool = False,
+        all_figures: bool = False,
+        n_jobs: int | None = None,
     ) -> dict[Path, bytes]:
         """Draw the report, and return what :func:`evaluate_corpus` would write.
 
@@ -77,7 +82,7 @@ class CorpusEvaluation:
         ----------
         folder : str or Path
             Where the files would go.
-        synthetic, all_figures
+        synthetic, all_figures, n_jobs
             As in :func:`skae.report.make_report`.
 
         Returns
@@ -95,6 +100,7 @@ class CorpusEvaluation:
             skipped=self.skipped,
             synthetic=synthetic,
             all_figures=all_figures,
+            n_jobs=n_jobs,
         )
         counts = self.reading.counts.reset_index(names="group")
         summary = self.evaluation.to_dict() | {

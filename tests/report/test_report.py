@@ -72,6 +72,7 @@ def test_most_figures_of_the_networks_are_drawn_on_request(tmp_path):
     assert list(full.figures) == [*usual.figures, *of_networks[2:]]
     assert "--all-figures" in usual.html
     assert "--all-figures" not in full.html
+    assert make_report(result, all_figures=True, n_jobs=2).figures == full.figures
     full.save(tmp_path)
     assert {path.stem for path in Report.old_figures(tmp_path)} == set(full.figures)
 
