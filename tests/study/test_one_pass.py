@@ -40,3 +40,9 @@ def test_training_and_then_labelling(small, decoded):
     assert decoded == dict.fromkeys(small.paths, 1)
     label_files(model, small.paths, cache=False)
     assert decoded == dict.fromkeys(small.paths, 2)
+
+
+def test_testing_a_saved_model_without_the_cache_leaves_nothing_there(small, empty_cache, tmp_path):
+    train_on_corpus(small, out=tmp_path / "model.skae", cache=False)
+    evaluate_corpus(small, tmp_path / "model.skae", cache=False)
+    assert not empty_cache.exists()
