@@ -13,7 +13,7 @@ from sklearn.base import clone
 from skae._utils.speakers import is_constant_per_speaker
 from skae.evaluation import evaluate, speaker_folds
 from skae.evaluation._per_speaker import rate_speakers
-from skae.evaluation._predict.pairs import pair_folds
+from skae.evaluation._predict.folds import pair_folds
 from skae.evaluation._predict.task import Target
 from skae.evaluation._statistics.inference import Null, Sample
 from skae.evaluation._statistics.metrics import group_means

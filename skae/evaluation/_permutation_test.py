@@ -9,8 +9,7 @@ import numpy as np
 from skae._utils.progress import track
 from skae._utils.speakers import is_constant_per_speaker
 from skae._utils.typing import Array
-from skae.evaluation._predict.folds import Folds, in_order_of_rows
-from skae.evaluation._predict.pairs import compares_all_classes, pair_folds
+from skae.evaluation._predict.folds import Folds, compares_all_classes, in_order_of_rows, pair_folds
 from skae.evaluation._predict.task import Predictions, Task
 from skae.evaluation._statistics.inference import Null
 from skae.evaluation._statistics.ranking import Ranking, rank_speakers

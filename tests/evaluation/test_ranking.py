@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from skae._utils.wording import interval_text, lead_text
 from skae.evaluation import evaluate, speaker_folds
-from skae.evaluation._predict.pairs import pair_folds
+from skae.evaluation._predict.folds import pair_folds
 
 QUICK = {"n_permutations": 99}
 
