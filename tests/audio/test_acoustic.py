@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import ndimage
 from scipy.signal import butter, sosfilt
 from signals import RATE, vowel
 
@@ -140,11 +139,14 @@ def test_percentiles_are_numpys():
     assert_allclose(_functionals.percentiles(contours)["p95"], np.percentile(contours, 95, axis=1))
 
 
-@pytest.mark.parametrize("length", [1, 2, 3, 7, 40])
-@pytest.mark.parametrize("mode", ["reflect", "mirror"])
-def test_the_running_median_is_scipys(length, mode):
-    found = median(around(HISS[:length], 11, repeats_ends=mode == "reflect"))
-    assert_allclose(found, ndimage.median_filter(HISS[:length], 11, mode=mode))
+@pytest.mark.parametrize("length", [1, 2, 3, 5, 7, 40])
+@pytest.mark.parametrize("mode", ["symmetric", "reflect"])
+def test_the_running_median_is_that_of_the_reflected_curve(length, mode):
+    # SciPy 1.17's median_filter is no reference: it errs at the end of a mirrored curve of 5.
+    for curve in HISS[: 20 * length].reshape(20, length):
+        padded = np.pad(curve, 5, mode)
+        expected = [np.median(padded[at : at + 11]) for at in range(length)]
+        assert_allclose(median(around(curve, 11, repeats_ends=mode == "symmetric")), expected)
 
 
 @pytest.mark.parametrize("length", [1, 32, 100, RATE])
