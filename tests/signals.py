@@ -50,6 +50,8 @@ def encode(
         track = output.add_stream(codec, rate=rate, layout=layout)
         if bit_rate:
             track.codec_context.bit_rate = bit_rate
+            if codec == "libmp3lame":  # at a constant 128 kbit/s, PyAV 19.2's cannot be flushed
+                track.codec_context.options = {"abr": "1"}
         frame = av.AudioFrame.from_ndarray(channels, format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
         output.mux([*track.encode(frame), *track.encode(None)])
