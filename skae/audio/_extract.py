@@ -91,7 +91,7 @@ def extract(
         size = size if any(x.batch_step for x in wanted.values()) else 1
         # Segments' samples are passed once each, so mapping them to files would only fill the disk.
         done = Parallel(n_jobs=n_jobs, return_as="generator", max_nbytes=None)(
-            delayed(_work)([*chain(*groups)], measures, disk)
+            delayed(_measure_clips)([*chain(*groups)], measures, disk)
             for groups in _batches(_deal(jobs, n_workers), size, len)
         )
         for at, found in track(chain.from_iterable(done), len(jobs), "Reading recordings", verbose):
@@ -159,7 +159,7 @@ def _decode(group: list[_Job]) -> Iterator[_Job]:
         yield group[at]._replace(sound=sound)
 
 
-def _work(
+def _measure_clips(
     jobs: list[_Job],
     measures: Mapping[str, tuple[Measure, BatchStep | None]],
     disk: FeatureCache | None,
